@@ -1,7 +1,12 @@
 // Package policy decides when a pool's gate adds and removes workers.
 //
 // [Decide] is a pure function from observations to decisions, so the policy
-// runs in a simulator with no goroutines and no clock.
+// runs in a simulator with no goroutines and no clock. docs/gate.md gives the
+// reasoning.
+//
+// A decision sets two numbers. Extra is how many workers may run beyond the
+// minimum, to make up for those in waits that the pool was not told of.
+// Allowance is how many workers may be started, where no idle one is at hand.
 package policy
 
 import "time"
@@ -42,7 +47,7 @@ func (r Reason) String() string {
 
 // Sched counts the goroutines of the whole process by state.
 type Sched struct {
-	Running   int // includes the gate itself
+	Running   int // includes the one that took the count
 	Runnable  int
 	InSyscall int
 }
@@ -51,70 +56,90 @@ type Sched struct {
 type Observation struct {
 	Now                    time.Duration // since any fixed origin
 	Procs, Min, Max        int
-	Running, Blocked, Idle int // workers; Running includes those in unsignalled waits
-	Backlog                bool
+	Running, Blocked, Idle int  // workers; Running includes those in unsignalled waits
+	Backlog                bool // a task could start, but has no worker
 	Started, Completed     uint64
-	Allowance, Extra       int
+	Allowance, Extra       int // what is left of the last decision
 	Sched                  Sched
 }
 
+// active is the number of workers that hold a task.
+func (o *Observation) active() int { return o.Running + o.Blocked }
+
+// busy is the number of goroutines, the gate aside, that have or want a CPU.
+func (o *Observation) busy() int { return max(o.Sched.Running-1, 0) + o.Sched.Runnable }
+
+// cpus is the number of CPUs that the pool means to fill.
+func (o *Observation) cpus() int { return min(o.Min, o.Procs) }
+
 // Decision is what the gate does next.
 type Decision struct {
-	Allowance int // workers that may still be started beyond the minimum
-	Extra     int // workers that may run beyond the minimum
-	Reason    Reason
-	Sleep     time.Duration // until the next observation
-	Rest      bool          // no observation is needed until the next backlog
+	Allowance, Extra int
+	Reason           Reason
+	Sleep            time.Duration // until the next observation
+	Listen           bool          // a signalled wait should cut the sleep short
+	Rest             bool          // no observation is needed until the next backlog
 }
 
 // State is the policy's memory. The zero value is the start.
 type State struct {
-	awake       bool
-	step        int
-	steppedAt   time.Duration
-	lastBacklog time.Duration
-	checkedAt   time.Duration
-	progress    uint64
+	history
+	cpu       cpuWatch
+	steps     steps
+	restraint restraint
+	probe     probe
+	hunger    hunger
+	guarded   bool // the last observation was over SyscallLimit
+}
+
+// A turn is one decision in the making. It works on a copy of the state.
+type turn struct {
+	State
+	c Config
+	o Observation
+	d Decision
+
+	interval tally // since the last observation, if both saw a backlog
+	starved  bool  // inference wanted more workers than it could get
 }
 
 // Decide returns the next state and what the gate should do.
 func Decide(c Config, s State, o Observation) (State, Decision) {
-	d := Decision{Allowance: o.Allowance, Extra: o.Extra}
-	if !s.awake {
-		s = State{awake: true, lastBacklog: o.Now, checkedAt: o.Now, progress: o.Started + o.Completed}
-	}
-	if o.Backlog {
-		s.lastBacklog = o.Now
-	} else if o.Now-s.lastBacklog >= c.Period {
-		return State{}, Decision{Rest: true}
-	}
-	full := o.Running+o.Blocked+o.Idle >= o.Max
-	guarded := o.Sched.InSyscall >= SyscallLimit
-	if o.Now-s.checkedAt >= c.Period {
-		progress := o.Started + o.Completed
-		switch {
-		case !o.Backlog || progress != s.progress:
-			d.Extra = 0
-		case full:
-			d.Reason = Stalled
-		case !guarded:
-			d.Extra = max(0, o.Running+1-o.Min)
-			d.Allowance = max(d.Allowance, 1)
-			d.Reason = Starvation
+	t := turn{State: s, c: c, o: o, d: Decision{Allowance: o.Allowance, Extra: o.Extra}}
+	t.record()
+	t.watchCPUs()
+	switch {
+	case t.quiet():
+		t.rest()
+	case o.Sched.InSyscall >= SyscallLimit:
+		t.guardThreads()
+	default:
+		t.guarded = false
+		t.shrink()
+		if c.Adaptive {
+			t.infer()
 		}
-		s.checkedAt, s.progress = o.Now, progress
-	}
-	d.Sleep = s.checkedAt + c.Period - o.Now
-	if o.Backlog && !full && !guarded && d.Allowance == 0 && o.Running < o.Min+d.Extra {
-		if wait := s.steppedAt + c.BlockingDelay - o.Now; s.step > 0 && wait > 0 {
-			d.Sleep = min(d.Sleep, wait)
-			return s, d
+		t.step()
+		if c.Adaptive {
+			t.probeHost()
 		}
-		s.step = min(max(128, 4*s.step), o.Max)
-		if !c.Adaptive {
-			s.step = 1
-		}
-		s.steppedAt, d.Allowance, d.Reason = o.Now, s.step, Blocking
+		t.relieveStarvation()
 	}
-	return s, d
+	t.planSleep()
+	t.last = o
+	return t.State, t.d
+}
+
+func (t *turn) since(then time.Duration) time.Duration { return t.o.Now - then }
+
+// full reports whether the maximum leaves no room for another task.
+func (t *turn) full() bool { return t.o.active() >= t.o.Max }
+
+// guardThreads withdraws every permission to add a worker.
+func (t *turn) guardThreads() {
+	t.d.Allowance, t.d.Extra = 0, 0
+	t.steps.size, t.probe.added = 0, 0
+	if !t.guarded {
+		t.guarded, t.d.Reason = true, Restraint
+	}
 }

@@ -1,0 +1,140 @@
+package policy
+
+import "time"
+
+// Unsignalled waits. The runtime counts goroutines that have or want a CPU,
+// for the whole process. Running workers beyond that count must be waiting.
+
+const (
+	// patience is how many looks in a row must find idle CPUs beside a backlog.
+	// A contended lock or a phase of the collector rarely spans three.
+	patience = 3
+
+	// briskTask is a mean task time too short to hold a real wait: a round trip
+	// over loopback takes longer. Workers that wait among such tasks are
+	// probably contending for a lock, so the sign must last for briskPatience.
+	briskTask     = 10 * time.Microsecond
+	briskPatience = 20
+
+	// maxRaise is the most that one look multiplies the workers by. It fills a
+	// first step in three looks, and a mistake costs one.
+	maxRaise = 4
+
+	// CPUs that stay full for crowdedSpan and crowdedLooks show which workers
+	// no longer wait. Less would mistake a burst of wake-ups for that.
+	crowdedSpan  = 50 * time.Millisecond
+	crowdedLooks = 4
+
+	// trimSpan replaces crowdedSpan for a small cut, which chance could suggest.
+	trimSpan = 250 * time.Millisecond
+
+	// maxSpares bounds, for each CPU, the runnable workers that shrinking leaves.
+	maxSpares = 3
+
+	// hostMemory is how long the estimate of the host's load outlives a backlog.
+	hostMemory = 2 * time.Second
+)
+
+// cpuWatch follows the runs of looks that found CPUs idle, or full.
+type cpuWatch struct {
+	host int // busy goroutines that are not workers, as a probe found them
+
+	idleLooks int
+	idle      tally // throughput during the run
+
+	fullLooks   int
+	fullSince   time.Duration
+	mostWaiting int // during the run
+}
+
+// onCPU estimates the workers that have or want a CPU.
+func (t *turn) onCPU() int { return min(max(t.o.busy()-t.cpu.host, 0), t.o.Running) }
+
+// waiting estimates the workers in unsignalled waits.
+func (t *turn) waiting() int { return t.o.Running - t.onCPU() }
+
+// brisk reports whether the running workers' tasks were shorter than briskTask.
+func (t *turn) brisk(a tally) bool {
+	return a.rate()*briskTask.Seconds() > float64(t.o.Running)
+}
+
+func (t *turn) watchCPUs() {
+	o, w := &t.o, &t.cpu
+	if max(o.busy(), t.last.busy()) < o.cpus() {
+		w.host = 0 // it hides nothing now
+	}
+	spare := o.busy()-w.host < o.cpus()
+
+	if spare && o.Backlog && t.waiting() > 0 {
+		if w.idleLooks++; w.idleLooks > 1 {
+			w.idle.add(t.interval)
+		}
+	} else {
+		w.idleLooks, w.idle = 0, tally{}
+	}
+
+	if spare || w.fullLooks == 0 {
+		w.fullLooks, w.fullSince, w.mostWaiting = 0, o.Now, 0
+	}
+	if !spare {
+		w.fullLooks++
+		w.mostWaiting = max(w.mostWaiting, t.waiting())
+	}
+}
+
+// waitsAreReal reports whether CPUs have been idle for long enough to act on.
+func (t *turn) waitsAreReal() bool {
+	looks := patience
+	if t.brisk(t.cpu.idle) {
+		looks = briskPatience
+	}
+	return t.cpu.idleLooks >= looks && t.cpu.idle.span >= time.Duration(looks-1)*fastTick
+}
+
+// infer lets more workers run while CPUs are idle beside a backlog. It raises
+// their number look by look, so it stops as soon as the CPUs are full, however
+// large the allowance.
+func (t *turn) infer() {
+	if t.restraint.ceiling > 0 {
+		t.d.Extra = min(t.d.Extra, t.extraWithin(t.restraint.ceiling))
+	}
+	if !t.waitsAreReal() {
+		return
+	}
+	o := &t.o
+	// As many as would fill the CPUs, if the new workers waited as much as these.
+	want := maxRaise * o.Running
+	if t.d.Extra > 0 && t.cpu.idleLooks == patience {
+		want = o.Running + o.Running/2 // a pool of about the right size has lulls
+	}
+	if n := t.onCPU(); n > 0 {
+		want = min(want, (o.Running*o.cpus()+n-1)/n)
+	}
+	reach := min(o.active()+o.Idle+t.d.Allowance, o.Max)
+	if t.restraint.ceiling > 0 {
+		reach = min(reach, t.restraint.ceiling)
+	}
+	t.d.Extra = max(t.d.Extra, t.extraWithin(min(want+o.Blocked, reach)))
+	t.starved = reach <= o.active()
+}
+
+// extraWithin is the Extra at which the given number of workers hold a task.
+func (t *turn) extraWithin(active int) int { return max(active-t.o.Blocked-t.o.Min, 0) }
+
+// shrink lowers Extra to the number of workers that still wait.
+func (t *turn) shrink() {
+	w := &t.cpu
+	span := crowdedSpan
+	if w.mostWaiting > t.d.Extra/maxRaise {
+		span = trimSpan
+	}
+	if w.fullLooks < crowdedLooks || t.since(w.fullSince) < span {
+		return
+	}
+	if t.probe.added == 0 {
+		// Waits come and go at random, and without spares CPUs would idle in between.
+		spares := min(w.mostWaiting/2, maxSpares*t.o.cpus())
+		t.d.Extra = min(t.d.Extra, w.mostWaiting+spares)
+	}
+	w.fullLooks = 0
+}

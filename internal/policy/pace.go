@@ -1,0 +1,105 @@
+package policy
+
+import "time"
+
+// When the gate looks, and when it stops looking.
+
+const (
+	// fastTick is the pace while CPUs are idle and the pool can act on that.
+	// An idle Linux process cannot sleep for less.
+	fastTick = time.Millisecond
+
+	// slowTick is the pace otherwise. It bounds the time to notice a new wait,
+	// and a look costs some 10 µs: about a thousandth of one CPU.
+	slowTick = 8 * time.Millisecond
+
+	// tickPerWorker stretches the pace of a large pool. A look reads every
+	// worker's counters under the pool's lock, at up to 20 ns each.
+	tickPerWorker = 500 * time.Nanosecond
+)
+
+// history is what all parts of the policy know of the past.
+type history struct {
+	last  Observation
+	awake bool
+	tick  time.Duration
+
+	wokeAt     time.Duration
+	finishedAt time.Duration // when a task was last seen to finish
+
+	backlogAt        time.Duration // when a backlog was last seen
+	backlogCompleted uint64        // Completed at that time
+}
+
+// record brings the history up to date.
+func (t *turn) record() {
+	o := &t.o
+	if !t.awake {
+		t.wake()
+	} else if o.Backlog && t.last.Backlog {
+		t.interval = tally{span: t.since(t.last.Now), finished: o.Completed - t.last.Completed}
+	}
+	if o.Completed != t.last.Completed {
+		t.finishedAt = o.Now
+	}
+	if o.Backlog {
+		t.backlogAt, t.backlogCompleted = o.Now, o.Completed
+	}
+}
+
+// wake begins a spell of watching, which a backlog has called for.
+func (t *turn) wake() {
+	if gap := t.since(t.backlogAt); gap >= t.c.Period {
+		t.startAfresh(tally{span: gap, finished: t.o.Completed - t.backlogCompleted})
+		t.probe = probe{}
+		if gap > hostMemory {
+			t.cpu.host = 0
+		}
+	}
+	t.d.Allowance = max(t.d.Allowance, t.steps.unspent)
+	t.awake, t.wokeAt, t.tick = true, t.o.Now, 0
+	t.backlogAt, t.backlogCompleted = t.o.Now, t.o.Completed
+	t.cpu = cpuWatch{host: t.cpu.host}
+	t.hunger = hunger{}
+}
+
+// quiet reports whether the gate can go. An idle pool lets it go early, but
+// never at its first looks, or short bursts would each pay for a goroutine.
+func (t *turn) quiet() bool {
+	if t.o.Backlog {
+		return false
+	}
+	return t.since(t.backlogAt) >= t.c.Period || t.o.active() == 0 && t.since(t.wokeAt) >= slowTick
+}
+
+// rest leaves the pool no permission that could go stale unwatched.
+func (t *turn) rest() {
+	t.awake, t.steps.unspent = false, t.d.Allowance
+	t.probe.abandon()
+	t.d = Decision{Rest: true}
+}
+
+// planSleep sets the time of the next look.
+func (t *turn) planSleep() {
+	if t.d.Rest {
+		return
+	}
+	o := &t.o
+	if t.cpu.idleLooks > 0 && !t.starved && !t.full() {
+		t.tick = fastTick
+	} else {
+		t.tick = min(max(2*t.tick, fastTick), slowTick)
+	}
+	sleep := max(t.tick, time.Duration(o.active()+o.Idle)*tickPerWorker)
+	if watching := t.d.Extra > 0 || t.c.Adaptive && !t.full(); !watching && t.tick > fastTick {
+		sleep = t.c.Period
+	}
+	sleep = min(sleep, t.c.Period)
+	for _, due := range [...]time.Duration{t.untilStep(), t.untilHungerCheck()} {
+		if due > 0 {
+			sleep = min(sleep, due)
+		}
+	}
+	t.d.Sleep = sleep
+	t.d.Listen = !t.guarded && (t.d.Allowance > 0 || t.untilStep() <= 0 && !(t.c.Adaptive && t.pressed()))
+}
