@@ -1,0 +1,5 @@
+//go:build !gatepool_slowid
+
+package glocal
+
+const forceSlowID = false
