@@ -1,0 +1,177 @@
+package gatepool
+
+import "example.com/gatepool/internal/list"
+
+const (
+	// Segments double from the smallest size, which suits a lane that sees one
+	// task, to the largest, which makes their overhead negligible.
+	minSegment = 4
+	maxSegment = 512
+
+	// keptLaneSegment is the largest segment that an idle lane keeps: 1 KB.
+	keptLaneSegment = 64
+
+	// minLitter is the least litter that is worth a pass over a queue.
+	minLitter = 64
+)
+
+// A fifo is a queue under the pool's lock: the global one, the urgent one, or a
+// lane's. It is a chain of segments, so it never copies as it grows, and gives
+// storage back as it drains. Workers take its entries in batches (see lease).
+type fifo struct {
+	tail  *segment
+	write int // index in tail
+	size  int // entries not yet taken or leased
+
+	head   *segment
+	read   int // index in head
+	litter int // tickets whose work was taken early; some may be gone
+
+	leases list.List[*lease] // oldest first
+	cuts   uint              // batches cut so far: the clock by which leases age
+
+	stock *stock
+}
+
+type segment struct {
+	slots
+	accounts []account // one for each slot
+	next     *segment
+	holds    int // one for being in a fifo's chain, and one for each lease
+}
+
+// A span is a run of entries in one segment that are all on one account.
+type span struct {
+	seg     *segment
+	lo, hi  int
+	account account
+}
+
+// push appends t, which is already booked to a.
+func (q *fifo) push(t task, a account) {
+	if q.tail == nil || q.write == len(q.tail.jobs) {
+		q.extend()
+	}
+	seg := q.tail
+	if !seg.fits(t) {
+		seg.widen() // earlier leases keep their own, narrow view
+	}
+	seg.put(q.write, t)
+	seg.accounts[q.write] = a
+	q.write++
+	q.size++
+}
+
+func (q *fifo) extend() {
+	if q.tail == nil {
+		q.tail = q.stock.newSegment(minSegment)
+		q.head, q.read = q.tail, 0
+	} else {
+		q.tail.next = q.stock.newSegment(min(2*len(q.tail.jobs), maxSegment))
+		q.tail = q.tail.next
+	}
+	q.write = 0
+}
+
+// cut removes up to want of the oldest entries that are not leased, of which
+// there must be one. Their segment stays valid until the next cut or push.
+func (q *fifo) cut(want int) span {
+	if q.read == len(q.head.jobs) {
+		done := q.head
+		q.head, q.read = done.next, 0
+		done.next = nil // or a lease on it would keep all later segments alive
+		q.stock.release(done)
+	}
+	seg := q.head
+	s := span{seg, q.read, q.read + 1, seg.accounts[q.read]}
+	for end := min(q.read+min(want, q.size), len(seg.jobs)); s.hi < end && seg.accounts[s.hi] == s.account; {
+		s.hi++
+	}
+	q.read = s.hi
+	q.size -= s.hi - s.lo
+	q.cuts++
+	return s
+}
+
+// rewind lets an empty queue use its segment again from the start, so that one
+// which never holds many entries never needs a large segment.
+func (q *fifo) rewind() {
+	if q.size == 0 && q.head != nil && q.head.holds == 1 {
+		q.read, q.write = 0, 0
+	}
+}
+
+// shed lets go of an empty queue's segment if it is large, for a lane that may
+// now be idle for long.
+func (q *fifo) shed() {
+	if q.head != nil && len(q.head.jobs) > keptLaneSegment {
+		q.stock.release(q.head)
+		q.head, q.tail = nil, nil
+	}
+}
+
+// hasWork reports whether any entry is waiting, leased or not.
+func (q *fifo) hasWork() bool {
+	return q.size > 0 || q.leases.Len() > 0 && q.oldestLease() != nil
+}
+
+// noteLitter records that a ticket in q has lost its work. Once half the queue
+// may be litter it is filtered, so that waiters who always get there first do
+// not leave it to grow without bound.
+func (q *fifo) noteLitter() {
+	if q.litter++; q.litter < max(minLitter, q.size/2) {
+		return
+	}
+	q.litter = 0
+	for range q.size {
+		s := q.cut(1)
+		if t := s.seg.take(s.lo); s.account != unbooked || !isLitter(t) {
+			q.push(t, s.account)
+		}
+	}
+}
+
+// keptSegments bounds the storage that a pool keeps between bursts, at about 250 KB.
+const keptSegments = 32
+
+// A stock is what the fifos of one pool share. It is under the pool's lock.
+type stock struct {
+	leases        list.List[*lease] // every lease that may have unsettled claims
+	spareLeases   []*lease
+	spareSegments []*segment // all of the largest size
+
+	settled func(a account, claims int) // hears of tasks started from leases
+}
+
+func (s *stock) newSegment(size int) *segment {
+	var seg *segment
+	if size == maxSegment {
+		seg = popLast(&s.spareSegments)
+	}
+	if seg == nil {
+		seg = &segment{slots: slots{jobs: make([]job, size)}, accounts: make([]account, size)}
+	}
+	seg.holds = 1
+	return seg
+}
+
+// release drops one hold on seg. By the last, every slot has been emptied.
+func (s *stock) release(seg *segment) {
+	if seg.holds--; seg.holds > 0 {
+		return
+	}
+	if len(seg.jobs) == maxSegment && len(s.spareSegments) < keptSegments {
+		s.spareSegments = append(s.spareSegments, seg)
+	}
+}
+
+// popLast removes and returns the last pointer of a stack, or nil.
+func popLast[T any](stack *[]*T) *T {
+	n := len(*stack) - 1
+	if n < 0 {
+		return nil
+	}
+	last := (*stack)[n]
+	(*stack)[n], *stack = nil, (*stack)[:n]
+	return last
+}

@@ -1,0 +1,125 @@
+package gatepool
+
+import (
+	"time"
+
+	"example.com/gatepool/internal/prim"
+)
+
+const (
+	// batchTime is how long a batch of tasks should take: long beside a contended
+	// lock, and too short for anyone to notice the tasks that it holds up.
+	batchTime = 20 * time.Microsecond
+
+	// A reader that has caught up with a busy producer, and finds fewer than
+	// trickle entries, spins lingerSpins times (about 2 µs) to let more gather.
+	// If none do, it skips the next lingerBackoff chances.
+	trickle       = 64
+	lingerSpins   = 4000
+	lingerBackoff = 64
+)
+
+// nextBatch returns how many items should fill the time target, given that n
+// took elapsed. It grows fourfold at most, since one quick batch proves little.
+func nextBatch(n int, elapsed, target time.Duration, most int) int {
+	fit := float64(n) * float64(target) / float64(max(elapsed, target/4))
+	return max(1, int(min(fit, float64(most))))
+}
+
+// A reader is one worker's place in a fifo: its lease, and what it has learnt of
+// how large a lease to ask for.
+type reader struct {
+	lease *lease // nil, or held by this reader
+	batch int    // entries to ask for; 0 means 1
+
+	timed   int           // entries in the batch being timed, or 0
+	takenAt time.Duration // on the pool's clock
+
+	caughtUp bool // the last take emptied the queue
+	backoff  int
+}
+
+// next claims a task from the lease without the pool's lock, and counts it.
+func (r *reader) next(w *worker) (task, bool) {
+	l := r.lease
+	if l == nil {
+		return task{}, false
+	}
+	if l.account == unbooked {
+		return l.claim()
+	}
+	if !w.tally.owes {
+		return task{}, false // settling would count the end of a task twice
+	}
+	t, ok := l.claim()
+	if ok {
+		w.tally.beginCounted()
+		w.pool.wakeAll(&w.pool.roomWaiters)
+	}
+	return t, ok
+}
+
+// giveBack ends the current batch. p.mu is held.
+func (r *reader) giveBack(p *Pool) {
+	if r.timed > 0 {
+		r.batch = nextBatch(r.timed, p.now()-r.takenAt, batchTime, maxSegment)
+		r.timed = 0
+	}
+	if r.lease != nil {
+		p.stock.giveBack(r.lease)
+		r.lease = nil
+	}
+}
+
+// take starts a new batch from q, and returns its first task, counted. A strict
+// take is of the very oldest entry. p.mu is held.
+func (r *reader) take(w *worker, q *fifo, strict bool) (task, bool) {
+	p := w.pool
+	r.giveBack(p)
+	want := max(1, r.batch)
+	t, account, l, ok := q.take(want, strict || want == 1)
+	if !ok {
+		r.caughtUp = false
+		return task{}, false
+	}
+	r.lease, r.caughtUp = l, q.size == 0 && account == outside
+	if l != nil {
+		r.timed, r.takenAt = l.hi-l.lo+1, p.now()
+	} else if want == 1 && q.size > 0 {
+		r.timed, r.takenAt = 1, p.now()
+	}
+	w.beginBooked(account)
+	return t, true
+}
+
+// beginBooked counts the start of an entry just taken from a fifo, unless it is a
+// ticket. p.mu is held.
+func (w *worker) beginBooked(a account) {
+	if p := w.pool; a != unbooked {
+		p.vacate(a, 1)
+		p.totals.collectDebt(&w.tally)
+		p.totals.started++
+		w.tally.beginCounted()
+	}
+}
+
+// linger drops p.mu for a moment if the reader is on the heels of a producer.
+// Taking each task as it arrives would move the lock's cache line between their
+// cores twice a task, which costs the producer several times what a push does.
+func (r *reader) linger(p *Pool, q *fifo) {
+	found := q.size
+	if !r.caughtUp || found == 0 || found >= trickle || p.procs == 1 {
+		return
+	}
+	r.caughtUp = false
+	if r.backoff > 0 {
+		r.backoff--
+		return
+	}
+	p.unlock()
+	prim.Spin(lingerSpins)
+	p.mu.Lock()
+	if q.size <= found+1 {
+		r.backoff = lingerBackoff
+	}
+}

@@ -1,0 +1,170 @@
+package gatepool
+
+import (
+	"context"
+
+	"golang.org/x/sync/semaphore"
+
+	"example.com/gatepool/internal/prim"
+)
+
+const (
+	// A task's own submissions never wait, so a runaway one is refused when its
+	// queue holds ownCeiling tasks (256 MB of slots), or the queue limit if that is
+	// higher, up to maxCeiling, which a deque's 32-bit indices can span.
+	ownCeiling = 1 << 24
+	maxCeiling = 1 << 30
+)
+
+// An account says whose room a task occupies until it starts.
+type account uint8
+
+const (
+	unbooked account = iota // nobody's: a task in a deque, or any ticket in a fifo
+	outside                 // an outsider's task, which the queue limit counts
+	inside                  // a task's own, in a fifo or on a timer
+	accounts
+)
+
+// room is the count of booked tasks that have not started.
+type room struct {
+	// Under the pool's lock.
+	booked  [accounts]int // runs high until leases are settled and released is collected
+	waiting int           // outsiders in waitForRoom
+
+	turn *semaphore.Weighted // lines up those outsiders; the first holds it
+
+	_        prim.Pad
+	released [accounts]prim.Uint32 // tasks started through a claim, without the lock
+	_        prim.Pad
+}
+
+// collectEvery keeps released from wrapping in a pool that is never full.
+const collectEvery = 1 << 20
+
+// release gives back the room of one task without the lock. The caller then
+// wakes roomWaiters.
+func (r *room) release(a account) { r.released[a].Inc() }
+
+// vacate gives back the room of n tasks. p.mu is held.
+func (p *Pool) vacate(a account, n int) {
+	if a != unbooked {
+		p.room.booked[a] -= n
+		p.roomWaiters.wakeAll()
+	}
+}
+
+// recount makes booked exact.
+func (p *Pool) recount() {
+	p.stock.settleAll()
+	for a := outside; a < accounts; a++ {
+		p.room.booked[a] -= int(p.room.released[a].Swap(0))
+	}
+}
+
+// below reports whether count, a sum of booked rooms, is below limit. It
+// recounts only when it must, which keeps submitters off workers' cache lines.
+func (p *Pool) below(limit int, count func() int) bool {
+	if count() < limit {
+		return true
+	}
+	p.recount()
+	return count() < limit
+}
+
+// A mode says what a submission does when there is no room.
+type mode bool
+
+const (
+	patient mode = true  // an outsider waits; a task is refused only at the ceiling
+	hasty   mode = false // refused at the queue limit
+)
+
+// ownLimit is the length of queue at which a task's submission is refused.
+func (p *Pool) ownLimit(m mode) int {
+	if m == hasty {
+		return min(p.queueLimit, maxCeiling)
+	}
+	return p.ceiling
+}
+
+// admit accepts a task that is bound for a fifo or a timer, from the goroutine
+// whose worker is w, if any. p.mu is held, but dropped while waiting for room.
+func (p *Pool) admit(ctx context.Context, w *worker, m mode) (account, error) {
+	a, err := p.findRoom(ctx, w, m)
+	if err == nil {
+		p.book(a)
+	}
+	return a, err
+}
+
+func (p *Pool) book(a account) {
+	p.room.booked[a]++
+	if p.totals.submitted++; p.totals.submitted%collectEvery == 0 {
+		p.recount()
+	}
+}
+
+// findRoom is admit without the booking. The room lasts while p.mu is held.
+func (p *Pool) findRoom(ctx context.Context, w *worker, m mode) (account, error) {
+	r := &p.room
+	if p.owns(w) {
+		switch {
+		case p.aborted:
+			return unbooked, ErrClosed
+		case !p.below(p.ownLimit(m), func() int { return r.booked[outside] + r.booked[inside] }):
+			return unbooked, p.reject()
+		}
+		return inside, nil
+	}
+
+	// A newcomer may pass those who wait if that leaves room for them all.
+	// Otherwise one full queue would send every later task through the turn.
+	switch {
+	case p.phase != open:
+		return unbooked, ErrClosed
+	case p.below(p.queueLimit, func() int { return r.booked[outside] + r.waiting }):
+		return outside, nil
+	case m == hasty:
+		return unbooked, p.reject()
+	}
+	return outside, p.waitForRoom(ctx, w)
+}
+
+// waitForRoom waits, first come first served, until there is room for an
+// outsider's task, the pool closes or ctx ends.
+func (p *Pool) waitForRoom(ctx context.Context, w *worker) error {
+	r := &p.room
+	r.waiting++
+	defer func() { r.waiting-- }()
+
+	if !r.turn.TryAcquire(1) {
+		var err error
+		p.unlock()
+		w.block(func() { err = r.turn.Acquire(ctx, 1) })
+		p.mu.Lock()
+		if err != nil {
+			return context.Cause(ctx)
+		}
+	}
+	defer r.turn.Release(1)
+
+	ready := func() bool {
+		return p.phase != open || p.below(p.queueLimit, func() int { return r.booked[outside] })
+	}
+	for !ready() {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		p.sleep(ctx, w, &p.roomWaiters, forOutcome, ready)
+	}
+	if p.phase != open {
+		return ErrClosed
+	}
+	return nil
+}
+
+func (p *Pool) reject() error {
+	p.rejected.Inc()
+	return ErrFull
+}

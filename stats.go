@@ -1,0 +1,160 @@
+package gatepool
+
+import (
+	"log/slog"
+
+	"example.com/gatepool/internal/prim"
+)
+
+// Stats is a snapshot of a pool. While tasks are running its counters are read a
+// few nanoseconds apart; none ever decreases, and at rest they are exact.
+//
+// A loop counts one task for each chunk of bodies and each request for a helper.
+// A join counts one for each half that it offers to other workers.
+type Stats struct {
+	Workers int // the sum of the next three
+	Running int // in a task or looking for one, unsignalled waits included
+	Blocked int // in a signalled wait
+	Idle    int // parked
+
+	Queued int // accepted and not started, in lanes and on timers too
+
+	Submitted uint64 // accepted; at rest, the sum of the next two
+	Completed uint64 // ended, in any way
+	Dropped   uint64 // by Abort, or by the cancel function of SubmitAfter
+
+	Panicked uint64 // panics and calls of Goexit; these count as completed too
+	Rejected uint64 // submissions refused with ErrFull
+	Stolen   uint64 // tasks taken from another worker's deque
+}
+
+// LogValue implements [slog.LogValuer].
+func (s Stats) LogValue() slog.Value {
+	return slog.GroupValue(
+		slog.Int("workers", s.Workers),
+		slog.Int("running", s.Running),
+		slog.Int("blocked", s.Blocked),
+		slog.Int("idle", s.Idle),
+		slog.Int("queued", s.Queued),
+		slog.Uint64("submitted", s.Submitted),
+		slog.Uint64("completed", s.Completed),
+		slog.Uint64("dropped", s.Dropped),
+		slog.Uint64("panicked", s.Panicked),
+		slog.Uint64("rejected", s.Rejected),
+		slog.Uint64("stolen", s.Stolen),
+	)
+}
+
+// Stats returns a snapshot, in time proportional to the number of workers.
+func (p *Pool) Stats() Stats {
+	p.mu.Lock()
+	defer p.unlock()
+	return p.stats()
+}
+
+func (p *Pool) stats() Stats {
+	panicked := p.panicked.Load()
+	t := p.sumTotals()
+	return Stats{
+		Workers:   p.workers.Len(),
+		Running:   p.running,
+		Blocked:   p.blocked,
+		Idle:      p.parked.Len(),
+		Queued:    int(t.submitted - t.starts() - t.dropped),
+		Submitted: t.submitted,
+		Completed: t.ends(),
+		Dropped:   t.dropped,
+		Panicked:  min(panicked, t.ends()), // a panic is reported before its task ends
+		Rejected:  p.rejected.Load(),
+		Stolen:    t.stolen,
+	}
+}
+
+// totals are the counts made with the pool's lock held, and those of retired
+// workers.
+type totals struct {
+	submitted, started, completed, chained, dropped, stolen uint64
+}
+
+func (t *totals) starts() uint64 { return t.started + t.chained }
+func (t *totals) ends() uint64   { return t.completed + t.chained }
+
+// sumTotals adds the workers' counts to the pool's. It reads submissions last,
+// so that it never sees a task start without seeing it submitted.
+func (p *Pool) sumTotals() totals {
+	p.stock.settleAll()
+	t := p.totals
+	for w := range p.workers.All() {
+		t.addProgress(&w.tally)
+	}
+	for w := range p.workers.All() {
+		t.submitted += w.tally.submitted.Load()
+	}
+	return t
+}
+
+func (t *totals) addProgress(w *tally) {
+	t.completed += w.completed.Load()
+	t.chained += w.chained.Load()
+	t.started += w.started.Load()
+	t.stolen += w.stolen.Load()
+}
+
+// absorb takes over the counts of a worker that is retiring.
+func (t *totals) absorb(w *tally) {
+	t.addProgress(w)
+	t.submitted += w.submitted.Load()
+}
+
+// collectDebt counts the end of a task that its worker has not.
+func (t *totals) collectDebt(w *tally) {
+	if w.owes {
+		w.owes = false
+		t.completed++
+	}
+}
+
+// A tally is one worker's counts, which only it writes. An atomic add costs as
+// much as the rest of a task's dispatch, so the end of a task is owed until the
+// next one starts, and one add to chained then counts both.
+type tally struct {
+	submitted, started, completed, chained, stolen prim.Uint64
+
+	// Owner only.
+	depth int  // tasks started and not ended: a waiter runs them one inside another
+	owes  bool // a task has ended and is not counted yet
+}
+
+func (t *tally) begin() {
+	if t.owes {
+		t.chained.Inc()
+	} else {
+		t.started.Inc()
+	}
+	t.beginCounted()
+}
+
+// beginCounted is begin for a task whose start, and any debt, is counted elsewhere.
+func (t *tally) beginCounted() {
+	t.owes = false
+	t.depth++
+}
+
+// endDownTo ends the innermost task, if it is deeper than depth.
+func (t *tally) endDownTo(depth int) {
+	if t.depth > depth {
+		t.depth, t.owes = depth, true
+	}
+}
+
+// finish ends and counts the innermost task.
+func (t *tally) finish() {
+	t.depth--
+	t.completed.Inc()
+}
+
+// countWhole counts a piece of work that was never queued as a task.
+func (t *tally) countWhole() {
+	t.submitted.Inc()
+	t.chained.Inc()
+}
