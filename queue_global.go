@@ -2,19 +2,6 @@ package gatepool
 
 import "example.com/gatepool/internal/list"
 
-const (
-	// Segments double from the smallest size, which suits a lane that sees one
-	// task, to the largest, which makes their overhead negligible.
-	minSegment = 4
-	maxSegment = 512
-
-	// keptLaneSegment is the largest segment that an idle lane keeps: 1 KB.
-	keptLaneSegment = 64
-
-	// minLitter is the least litter that is worth a pass over a queue.
-	minLitter = 64
-)
-
 // A fifo is a queue under the pool's lock: the global one, the urgent one, or a
 // lane's. It is a chain of segments, so it never copies as it grows, and gives
 // storage back as it drains. Workers take its entries in batches (see lease).

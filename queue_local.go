@@ -6,14 +6,6 @@ import (
 	"example.com/gatepool/internal/prim"
 )
 
-const (
-	// minRing is the smallest ring. Every worker that submits a task has one.
-	minRing = 16
-
-	// keptRing is the largest ring that is kept when nearly empty: 4 KB of jobs.
-	keptRing = 256
-)
-
 // A deque holds the tasks that one worker's tasks have submitted. The owner
 // pushes and pops at the head, newest first; thieves take from the tail, oldest
 // first. No operation takes a lock.

@@ -2,19 +2,6 @@ package gatepool
 
 import "time"
 
-const (
-	// On one task in globalTurn a worker looks at the global fifo first, so that
-	// tasks which resubmit themselves cannot starve it. The runtime uses 61.
-	globalTurn = 64
-
-	// On one in oldEndTurn it takes the oldest task of some deque instead. Each such
-	// turn opens another branch of a spawn tree, so they must be far rarer.
-	oldEndTurn = 1024
-
-	// After maxUrgentRun urgent tasks in a row it takes an ordinary one.
-	maxUrgentRun = 64
-)
-
 // find returns the worker's next task, counted as started. If there is none for
 // it, the worker parks, and find returns false once it is woken.
 func (w *worker) find() (task, bool) {
