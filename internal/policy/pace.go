@@ -101,5 +101,8 @@ func (t *turn) planSleep() {
 		}
 	}
 	t.d.Sleep = sleep
-	t.d.Listen = !t.guarded && (t.d.Allowance > 0 || t.untilStep() <= 0 && !(t.c.Adaptive && t.pressed()))
+
+	// Each signalled wait would wake a gate that listens but cannot answer.
+	deliberating := t.untilStep() > 0 || t.c.Adaptive && t.pressed()
+	t.d.Listen = !t.guarded && (t.d.Allowance > 0 || !deliberating)
 }

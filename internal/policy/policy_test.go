@@ -98,7 +98,7 @@ func TestAnyObservationsGetSaneDecisions(t *testing.T) {
 			var d Decision
 			s, d = Decide(c, s, o)
 			sane := d.Allowance >= 0 && d.Extra >= 0 && d.Rest == (d.Sleep == 0) && d.Sleep >= 0 && d.Sleep <= c.Period &&
-				!(d.Rest && o.Backlog) && (o.Sched.InSyscall < SyscallLimit || d.Allowance+d.Extra == 0)
+				(!d.Rest || !o.Backlog) && (o.Sched.InSyscall < SyscallLimit || d.Allowance+d.Extra == 0)
 			if !sane {
 				require.Failf(t, "unsound decision", "%+v\n%+v\n%+v", c, o, d)
 			}
