@@ -2,9 +2,9 @@ package gatepool
 
 import (
 	"runtime"
-	"runtime/metrics"
 	"time"
 
+	"example.com/gatepool/internal/census"
 	"example.com/gatepool/internal/policy"
 )
 
@@ -13,11 +13,13 @@ import (
 // is waiting and no worker can be had, and exits when the policy has nothing to
 // watch. All its decisions are package policy's.
 type gate struct {
-	bell     bell // nil until it first starts
-	watching bool // the goroutine is running
-	asked    bool // it has been told that a blocked worker needs replacing
-	state    policy.State
-	samples  []metrics.Sample
+	bell      bell // nil until it first starts
+	watching  bool // the goroutine is running
+	listening bool // it would act on hearing that a blocked worker needs replacing
+	state     policy.State
+	census    census.Taker // for the wake path; the goroutine has its own
+
+	staged *policy.Sched // set by tests, in place of the process's counts
 }
 
 // gateNeedsCall reports whether the gate would have to hear of a task for which
@@ -27,12 +29,13 @@ func (p *Pool) gateNeedsCall() bool {
 		// In a pool of fixed size it could only report a stall.
 		return p.minWorkers != p.maxWorkers || p.observer != nil
 	}
-	return !p.gate.asked && p.lacksWorker()
+	return p.gate.listening && p.lacksReplacement()
 }
 
-// lacksWorker reports whether only an allowance stands between the pool and its goal.
-func (p *Pool) lacksWorker() bool {
-	return p.running < p.goal() && p.workers.Len() < p.maxWorkers
+// lacksReplacement reports whether a step would let a blocked worker be replaced.
+func (p *Pool) lacksReplacement() bool {
+	return p.blocked > 0 && p.running < p.goal() && p.workers.Len() < p.maxWorkers &&
+		p.blockingDelay > 0 && !p.threadsScarce
 }
 
 func (p *Pool) callGate() {
@@ -40,7 +43,7 @@ func (p *Pool) callGate() {
 		return
 	}
 	g := &p.gate
-	g.asked = p.lacksWorker()
+	g.listening = false
 	if g.watching {
 		g.bell.ring()
 		return
@@ -58,21 +61,27 @@ func (p *Pool) runGate() {
 	p.labels.apply()
 	timer := time.NewTimer(p.gatePeriod)
 	defer timer.Stop()
+	var taker census.Taker
+	defer taker.Close()
+	count := taker.Now
 	for {
-		sleep, watching := p.gateTick()
+		// Counted outside the lock, since workers in line for it would seem to wait.
+		sleep, watching := p.gateTick(count())
 		if !watching {
 			return
 		}
 		timer.Reset(sleep)
 		select {
 		case <-timer.C:
+			count = taker.Settled
 		case <-p.gate.bell:
+			count = taker.Now
 		}
 	}
 }
 
 // gateTick observes the pool, and applies what the policy decides.
-func (p *Pool) gateTick() (sleep time.Duration, watching bool) {
+func (p *Pool) gateTick(sched policy.Sched) (sleep time.Duration, watching bool) {
 	procs := runtime.GOMAXPROCS(0)
 	p.mu.Lock()
 	defer p.unlock()
@@ -83,7 +92,10 @@ func (p *Pool) gateTick() (sleep time.Duration, watching bool) {
 	}
 	p.setProcs(procs)
 
-	o := p.observe()
+	if g.staged != nil {
+		sched = *g.staged
+	}
+	o := p.observe(sched)
 	var d policy.Decision
 	g.state, d = policy.Decide(policy.Config{
 		Adaptive:      p.growth == Adaptive,
@@ -93,9 +105,7 @@ func (p *Pool) gateTick() (sleep time.Duration, watching bool) {
 
 	p.allowance, p.extra = d.Allowance, d.Extra
 	p.threadsScarce = o.Sched.InSyscall >= policy.SyscallLimit
-	if d.Allowance > 0 || !o.Backlog {
-		g.asked = false
-	}
+	g.listening = d.Listen
 	if d.Reason != policy.None {
 		p.emit(Reason(d.Reason))
 	}
@@ -105,7 +115,7 @@ func (p *Pool) gateTick() (sleep time.Duration, watching bool) {
 	return d.Sleep, g.watching
 }
 
-func (p *Pool) observe() policy.Observation {
+func (p *Pool) observe(sched policy.Sched) policy.Observation {
 	totals := p.sumTotals()
 	return policy.Observation{
 		Now:       p.now(),
@@ -120,20 +130,6 @@ func (p *Pool) observe() policy.Observation {
 		Completed: totals.ends(),
 		Allowance: p.allowance,
 		Extra:     p.extra,
-		Sched:     p.gate.readSched(),
+		Sched:     sched,
 	}
-}
-
-// readSched counts the goroutines of the whole process, by state.
-func (g *gate) readSched() policy.Sched {
-	if g.samples == nil {
-		g.samples = []metrics.Sample{
-			{Name: "/sched/goroutines/running:goroutines"},
-			{Name: "/sched/goroutines/runnable:goroutines"},
-			{Name: "/sched/goroutines/not-in-go:goroutines"},
-		}
-	}
-	metrics.Read(g.samples)
-	count := func(i int) int { return int(g.samples[i].Value.Uint64()) }
-	return policy.Sched{Running: count(0), Runnable: count(1), InSyscall: count(2)}
 }

@@ -175,7 +175,7 @@ const threadCheckEvery = 16
 func (p *Pool) recruit() *worker {
 	if p.beyondMinimum() && p.canRecruit() {
 		if p.recruits%threadCheckEvery == 0 {
-			p.threadsScarce = p.gate.readSched().InSyscall >= policy.SyscallLimit
+			p.threadsScarce = p.gate.census.Now().InSyscall >= policy.SyscallLimit
 		}
 		p.recruits++
 	}
