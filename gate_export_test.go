@@ -1,0 +1,10 @@
+package gatepool
+
+import "example.com/gatepool/internal/policy"
+
+// StageIdleCPUs makes the gate see a process in which nothing else runs.
+func (p *Pool) StageIdleCPUs() {
+	p.mu.Lock()
+	defer p.unlock()
+	p.gate.staged = &policy.Sched{Running: 1}
+}
