@@ -1,0 +1,86 @@
+package main
+
+// explorer is the scenarios whose names match run.
+func explorer(run string) suite { return suite{tags: "gatepool_explore", run: "Explore" + run} }
+
+// mutations is the bugs to plant. Those for the explorer need a rare interleaving
+// to show, and have names that begin with "explore".
+var mutations = []mutation{
+	{
+		name:  "explore: no recheck of the deques after publishing hintWake",
+		file:  "wake.go",
+		old:   "p.publish(p.published | hintWake)\n\t\t\twaiting = p.findVictim() != nil",
+		new:   "waiting = p.findVictim() != nil",
+		suite: explorer("NoWakeUpIsLost"),
+	},
+	{
+		name:  "explore: no recheck of a deque after delisting it",
+		file:  "steal.go",
+		old:   "if w.deque.len() > 0 {\n\t\tw.listed.Store(true)\n\t\treturn false\n\t}",
+		new:   "",
+		suite: explorer("NoWakeUpIsLost"),
+	},
+	{
+		name:  "explore: no recheck of the outcome after joining a wait list",
+		file:  "wait.go",
+		old:   "waiters.add(&s.onOutcome, stance)",
+		new:   "done := ready()\nready = func() bool { return done }\nwaiters.add(&s.onOutcome, stance)",
+		suite: explorer("EveryWaitEnds/a_future"),
+	},
+	{
+		name:  "explore: no CAS on a deque's ends",
+		file:  "queue_local.go",
+		old:   "return r.ends.CompareAndSwap(uint64(old), uint64(next))",
+		new:   "r.ends.Store(uint64(next))\nreturn true",
+		suite: explorer("Deque"),
+	},
+	{
+		name:  "explore: no CAS on a claim",
+		file:  "claim.go",
+		old:   "c.state.CompareAndSwap(state, claimTaken)",
+		new:   "func() bool { c.state.Store(claimTaken); return true }()",
+		suite: explorer("EveryWaitEnds/a_future"),
+	},
+	{
+		name:  "explore: the owner reuses a slot that a thief is reading",
+		file:  "queue_local.go",
+		old:   "freed := r.freed.Load(); freed == r.load().tail()",
+		new:   "freed := r.load().tail(); true",
+		suite: explorer("Deque"),
+	},
+	{
+		name:  "explore: a lease's holder trusts its first look",
+		file:  "lease.go",
+		old:   "if i >= l.hi {",
+		new:   "if false {",
+		suite: explorer("QueuedTasksRunOnce"),
+	},
+	{
+		name:  "explore: a thief starts its task as the searcher",
+		file:  "worker.go",
+		old:   "if w.searching {",
+		new:   "if false {",
+		suite: explorer("NoWakeUpIsLost"),
+	},
+	{
+		name:  "explore: a claim from a lease wakes nobody who waits for room",
+		file:  "reader.go",
+		old:   "w.pool.wakeAll(&w.pool.roomWaiters)",
+		new:   "",
+		suite: explorer("EveryWaitForRoomEnds"),
+	},
+	{
+		name:  "explore: a group's waiter reads ended before it sets wakeAt",
+		file:  "group.go",
+		old:   "g.wakeAt.Store(g.accepted)",
+		new:   "defer g.wakeAt.Store(g.accepted)",
+		suite: explorer("EveryWaitEnds/a_group"),
+	},
+	{
+		name:  "explore: Abort misses tasks that a thief is moving",
+		file:  "abort.go",
+		old:   "w.moving.Lock()\n\t\tdefer w.moving.Unlock()",
+		new:   "",
+		suite: explorer("ClosingLosesNothing/a_steal"),
+	},
+}
