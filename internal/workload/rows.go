@@ -195,8 +195,8 @@ func (s Suite) workRows() []Row {
 	work := busy(time.Microsecond)
 	ideal := Entry[Trial]{Name: "serial time / cores", Use: serially(work, cores()), Aside: true}
 	sleeps := coldBurst(func() { time.Sleep(10 * time.Millisecond) })
-	sorts := []Entry[Trial]{{Name: "gatepool", Use: mergeSort(onPool(byForkJoin), 1<<12)}}
-	for _, cutoff := range []int{1 << 8, 1 << 12, 1 << 16} {
+	sorts := []Entry[Trial]{{Name: "gatepool", Use: mergeSort(onPool(byForkJoin), 1<<20)}}
+	for _, cutoff := range []int{1 << 12, 1 << 16, 1 << 20} {
 		sorts = append(sorts, Entry[Trial]{Name: "go", Config: fmt.Sprint("cutoff ", cutoff), Use: mergeSort(forkGoroutines, cutoff)})
 	}
 	return []Row{
