@@ -108,7 +108,7 @@ func busy(d time.Duration) func() {
 var stepCost = sync.OnceValue(func() float64 {
 	const steps = 1 << 18
 	best := math.Inf(1)
-	for range 10 {
+	for range 50 {
 		began := time.Now()
 		churn(steps)
 		best = min(best, float64(time.Since(began))/steps)
