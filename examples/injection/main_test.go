@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -29,6 +31,13 @@ func measured(t *testing.T, e experiment) (c curve) {
 }
 
 func TestOneByOneKeepsTheCLRsPace(t *testing.T) {
+	// The gate slows down while every processor is busy, and asks the real
+	// scheduler about that. On a fake clock the sampler and the clock's own
+	// goroutine run at the very instant that it looks, and a collection can span
+	// the whole experiment, so leave it processors to spare.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(32))
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+
 	signalled := measured(t, experiment{growth: gatepool.OneByOne, signalled: true})
 	assert.InDelta(t, 4, signalled.pace(span), 0.25)
 	unsignalled := measured(t, experiment{growth: gatepool.OneByOne})
