@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -69,6 +70,37 @@ func TestLargeFileIsStreamed(t *testing.T) {
 
 	assert.Equal(t, outcome{stdout: fmt.Sprintf("%x  ./large\n", sha256.Sum256(content))}, got)
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(len(content)/8))
+}
+
+func TestSlowDiskGrowsThePoolOnlyToItsMaximum(t *testing.T) {
+	var names []string
+	for i := range 10 * maxOpen {
+		names = append(names, fmt.Sprintf("%04d", i))
+	}
+	inTree(t, names...)
+
+	var (
+		mu            sync.Mutex
+		waiting, peak int
+	)
+	count := func(delta int) {
+		mu.Lock()
+		defer mu.Unlock()
+		waiting += delta
+		peak = max(peak, waiting)
+	}
+	defer func() { open = os.Open }()
+	open = func(path string) (*os.File, error) {
+		count(+1)
+		defer count(-1)
+		time.Sleep(time.Second)
+		return os.Open(path)
+	}
+
+	synctest.Test(t, func(t *testing.T) {
+		assert.Equal(t, outcome{stdout: lines(".", names...)}, treehash("."))
+	})
+	assert.Equal(t, maxOpen, peak)
 }
 
 func TestBadArgumentsAreExplained(t *testing.T) {

@@ -22,6 +22,9 @@ type buffer [64 << 10]byte
 
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
+// open is a variable so that a test can slow the disk down.
+var open = os.Open
+
 // A result is a file's sum, or the reason that a file or directory could not be
 // read.
 type result struct {
@@ -94,7 +97,7 @@ func (w *walk) listDir(dir string) (err error) {
 // the pool adds workers for a slow disk and none for a busy processor.
 func (w *walk) hashFile(path string) (err error) {
 	var file *os.File
-	gatepool.Block(func() { file, err = os.Open(path) })
+	gatepool.Block(func() { file, err = open(path) })
 	if err != nil {
 		return err
 	}
