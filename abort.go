@@ -13,14 +13,14 @@ func (p *Pool) Abort() (dropped int) {
 
 	// Seize everything before anyone is told: a task that ended on the news would
 	// free its worker to start what has not been seized yet.
-	var watched []task
+	watched := fifo{stock: new(stock)} // a slice of millions would be copied many times over
 	drop := func(t task) {
 		if ticket, ok := t.job.(ticket); ok && !ticket.seize(p) {
 			return
 		}
 		dropped++
 		if _, ok := t.job.(dropper); ok {
-			watched = append(watched, t)
+			watched.push(t, unbooked)
 		}
 	}
 	p.mu.Lock()
@@ -37,7 +37,8 @@ func (p *Pool) Abort() (dropped int) {
 	p.unlock()
 
 	p.cancel(ErrClosed)
-	for _, t := range watched {
+	for watched.hasWork() {
+		t, _, _, _ := watched.take(1, true)
 		t.job.(dropper).dropped(t.arg)
 	}
 	p.leave()
