@@ -5,6 +5,7 @@ package gatepool
 import (
 	"context"
 	"flag"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -113,6 +114,11 @@ func (s *stage) hold(before, then func()) {
 		then()
 	})
 	s.Settle()
+}
+
+// warm leaves that many workers parked.
+func (s *stage) warm(workers int) {
+	s.Settle(s.submitter(slices.Repeat([]func(){meeting(workers)}, workers)...))
 }
 
 // useDeque leaves the caller's deque empty but known to thieves, so that its next

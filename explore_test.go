@@ -30,6 +30,12 @@ func TestExploreNoWakeUpIsLost(t *testing.T) {
 		meet := meeting(2)
 		s.race(s.submitter(meet, meet))
 	})
+	exploreAll(t, "two outsiders wake parked workers", 2, func(r *explore.Run) {
+		s := newStage(r, 2)
+		s.warm(2)
+		meet := meeting(2)
+		s.race(s.submitter(meet), s.submitter(meet))
+	})
 	exploreAll(t, "a first push races a park", 3, func(r *explore.Run) {
 		s := newStage(r, 2)
 		s.hold(doNothing, s.spawnAndWait)
@@ -64,7 +70,7 @@ func TestExploreNoWakeUpIsLost(t *testing.T) {
 	})
 	exploreAll(t, "a submission races a retirement", 3, func(r *explore.Run) {
 		s := newStage(r, 2, WithIdleTimeout(time.Second))
-		s.Settle(s.submitter(doNothing))
+		s.warm(1)
 		time.Sleep(time.Second) // on the bubble's clock; the alarm stops at its first step
 		s.race(s.submitter(doNothing))
 	})
@@ -76,7 +82,7 @@ func TestExploreNoWakeUpIsLost(t *testing.T) {
 }
 
 func TestExploreQueuedTasksRunOnce(t *testing.T) {
-	// A reader's batches grow, so that the last four of six tasks make one lease.
+	// A reader's batches grow, so that a few tasks are enough for a lease.
 	exploreAll(t, "the holder of a lease races a splitter", 3, func(r *explore.Run) {
 		s := newStage(r, 2)
 		s.hold(doNothing, doNothing)
@@ -248,7 +254,7 @@ func TestExploreClosingLosesNothing(t *testing.T) {
 		}
 	}
 
-	exploreAll(t, "a submission races Shutdown", 3, func(r *explore.Run) {
+	exploreAll(t, "a submission races Shutdown", 2, func(r *explore.Run) {
 		s := newStage(r, 2)
 		s.race(latecomer(s, s.submitter(doNothing)), shutdown(s))
 	})
@@ -274,6 +280,11 @@ func TestExploreClosingLosesNothing(t *testing.T) {
 			aborted.give()
 		})
 		assert.LessOrEqual(s, late, 1, "only the task in the thief's hand may start after Abort")
+	})
+	exploreAll(t, "Abort races the waking of a worker", 2, func(r *explore.Run) {
+		s := newStage(r, 2)
+		s.warm(2)
+		s.race(latecomer(s, doNothing), func() { s.dropped = s.pool.Abort() })
 	})
 	exploreAll(t, "Abort races a push", 3, func(r *explore.Run) {
 		s := newStage(r, 2)

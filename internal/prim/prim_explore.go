@@ -1,5 +1,7 @@
 //go:build gatepool_explore
 
+// Package prim names the scheduler's synchronisation primitives. Under this build
+// tag, each operation is a point at which package explore can switch goroutines.
 package prim
 
 import "example.com/gatepool/internal/explore"
@@ -27,6 +29,14 @@ type Mutex struct{ held bool }
 func (m *Mutex) Lock() {
 	explore.StepUnless(&m.held)
 	m.held = true
+}
+
+// TryLock takes m if it is free, and reports whether it did.
+func (m *Mutex) TryLock() bool {
+	explore.Step()
+	free := !m.held
+	m.held = true
+	return free
 }
 
 // Unlock frees m.
