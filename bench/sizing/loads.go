@@ -62,6 +62,19 @@ var spinsPerSecond = sync.OnceValue(func() (best float64) {
 	return best
 })
 
+// litter builds a linked list, which keeps the garbage collector busy.
+func litter() {
+	type node struct {
+		next *node
+		_    [56]byte
+	}
+	var head *node
+	for range 10_000 {
+		head = &node{next: head}
+	}
+	runtime.KeepAlive(head)
+}
+
 func inTurn(first, second func()) func() { return func() { first(); second() } }
 
 // sometimes runs rare with the given probability, and otherwise usual.
@@ -170,6 +183,18 @@ func stuck(n int, wait waiter) load {
 		await(15*time.Second, func() bool { return t.running.Load() == int64(n) })
 		return result{time: time.Since(start)}
 	}
+}
+
+// slowdown is delays, for sleeps that become ten times as long after a second.
+func slowdown(t *trial) result {
+	start := time.Now()
+	return delays(6000, 2000, func() {
+		d := 20 * time.Millisecond
+		if time.Since(start) > time.Second {
+			d *= 10
+		}
+		time.Sleep(d)
+	})(t)
 }
 
 // changeOfPhase scores the time that a stream of sleeps, once it turns to

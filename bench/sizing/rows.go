@@ -61,6 +61,8 @@ func otherRows() []row {
 			[]int{128 * procs}, inBusyHost(steady(inTurn(sleep(10*ms), compute(ms/10))))},
 		{"lock", "a stream: compute 20 µs under one lock", target{},
 			[]int{procs}, steady(holding(1, compute(20*time.Microsecond)))},
+		{"garbage", "a stream: allocate 640 KB", target{},
+			[]int{procs}, steady(litter)},
 		{"loop", "a `For` over 20 sleeps of 50 ms", target{},
 			[]int{20}, loop(20, sleep(50*ms))},
 		{"loop-large", "a `For` over 2,000 sleeps of 50 ms", target{},
@@ -69,5 +71,9 @@ func otherRows() []row {
 			[]int{1000}, bursts(1000, 100*ms, sleep(10*ms))},
 		{"service", "1,000 sleeps a second, of 30 ms on average: p99 of the wait to start", target{},
 			[]int{128}, delays(3000, 1000, random)},
+		{"service-busy", "the same, in a busy host", target{},
+			[]int{128}, inBusyHost(delays(3000, 1000, random))},
+		{"slowdown", "2,000 sleeps a second go from 20 to 200 ms: the same", target{},
+			[]int{512}, slowdown},
 	}
 }

@@ -24,11 +24,12 @@ func (t *Taker) Now() policy.Sched {
 			{Name: "/sched/goroutines/running:goroutines"},
 			{Name: "/sched/goroutines/runnable:goroutines"},
 			{Name: "/sched/goroutines/not-in-go:goroutines"},
+			{Name: "/gc/cycles/total:gc-cycles"},
 		}
 	}
 	metrics.Read(t.samples)
 	count := func(i int) int { return int(t.samples[i].Value.Uint64()) }
-	return policy.Sched{Running: count(0), Runnable: count(1), InSyscall: count(2)}
+	return policy.Sched{Running: count(0), Runnable: count(1), InSyscall: count(2), Collections: t.samples[3].Value.Uint64()}
 }
 
 const (

@@ -16,6 +16,10 @@ const (
 	briskTask     = 10 * time.Microsecond
 	briskPatience = 20
 
+	// Two collections within collectorSpan mean that the collector hardly rests.
+	// Allocating workers then queue for it, and more of them would not help.
+	collectorSpan = 20 * time.Millisecond
+
 	// maxRaise is the most that one look multiplies the workers by. It fills a
 	// first step in three looks, and a mistake costs one.
 	maxRaise = 4
@@ -35,9 +39,18 @@ const (
 	hostMemory = 2 * time.Second
 )
 
+// host is what a probe has learnt of the rest of the process.
+type host struct {
+	busy   int  // goroutines that are not workers
+	probed bool // workers were found to wait
+}
+
 // cpuWatch follows the runs of looks that found CPUs idle, or full.
 type cpuWatch struct {
-	host int // busy goroutines that are not workers, as a probe found them
+	host host
+
+	collectedAt [2]time.Duration // when the last two collections were seen, latest first
+	collections int              // seen since the gate woke
 
 	idleLooks int
 	idle      tally // throughput during the run
@@ -48,7 +61,7 @@ type cpuWatch struct {
 }
 
 // onCPU estimates the workers that have or want a CPU.
-func (t *turn) onCPU() int { return min(max(t.o.busy()-t.cpu.host, 0), t.o.Running) }
+func (t *turn) onCPU() int { return min(max(t.o.busy()-t.cpu.host.busy, 0), t.o.Running) }
 
 // waiting estimates the workers in unsignalled waits.
 func (t *turn) waiting() int { return t.o.Running - t.onCPU() }
@@ -61,9 +74,9 @@ func (t *turn) brisk(a tally) bool {
 func (t *turn) watchCPUs() {
 	o, w := &t.o, &t.cpu
 	if max(o.busy(), t.last.busy()) < o.cpus() {
-		w.host = 0 // it hides nothing now
+		w.host.busy = 0 // it hides nothing now
 	}
-	spare := o.busy()-w.host < o.cpus()
+	spare := o.busy()-w.host.busy < o.cpus()
 
 	if spare && o.Backlog && t.waiting() > 0 {
 		if w.idleLooks++; w.idleLooks > 1 {
@@ -82,8 +95,27 @@ func (t *turn) watchCPUs() {
 	}
 }
 
+func (t *turn) watchCollector() {
+	w := &t.cpu
+	if t.o.Now == t.wokeAt {
+		return
+	}
+	for range min(t.o.Sched.Collections-t.last.Sched.Collections, 2) {
+		w.collectedAt = [2]time.Duration{t.o.Now, w.collectedAt[0]}
+		w.collections++
+	}
+}
+
+// collectorIsBusy reports whether garbage collection could explain idle CPUs.
+func (t *turn) collectorIsBusy() bool {
+	return t.cpu.collections >= 2 && t.since(t.cpu.collectedAt[1]) < collectorSpan
+}
+
 // waitsAreReal reports whether CPUs have been idle for long enough to act on.
 func (t *turn) waitsAreReal() bool {
+	if t.collectorIsBusy() && !t.cpu.host.probed {
+		return false
+	}
 	looks := patience
 	if t.brisk(t.cpu.idle) {
 		looks = briskPatience

@@ -53,7 +53,7 @@ func (t *turn) wake() {
 		t.startAfresh(tally{span: gap, finished: t.o.Completed - t.backlogCompleted})
 		t.probe = probe{}
 		if gap > hostMemory {
-			t.cpu.host = 0
+			t.cpu.host = host{}
 		}
 	}
 	t.d.Allowance = max(t.d.Allowance, t.steps.unspent)
@@ -85,7 +85,7 @@ func (t *turn) planSleep() {
 		return
 	}
 	o := &t.o
-	if t.cpu.idleLooks > 0 && !t.starved && !t.full() {
+	if t.cpu.idleLooks > 0 && !t.collectorIsBusy() && !t.starved && !t.full() {
 		t.tick = fastTick
 	} else {
 		t.tick = min(max(2*t.tick, fastTick), slowTick)

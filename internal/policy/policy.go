@@ -50,6 +50,8 @@ type Sched struct {
 	Running   int // includes the one that took the count
 	Runnable  int
 	InSyscall int
+
+	Collections uint64 // garbage collections that have ended
 }
 
 // Observation is what the gate sees at one instant.
@@ -108,6 +110,7 @@ func Decide(c Config, s State, o Observation) (State, Decision) {
 	t := turn{State: s, c: c, o: o, d: Decision{Allowance: o.Allowance, Extra: o.Extra}}
 	t.record()
 	t.watchCPUs()
+	t.watchCollector()
 	switch {
 	case t.quiet():
 		t.rest()

@@ -24,7 +24,7 @@ func (s *script) look(finished uint64, onCPU int) Decision {
 	o := &s.o
 	o.Procs, o.Min, o.Max, o.Backlog, o.Running = 2, 2, 1000, true, 2+o.Extra
 	o.Now, o.Started, o.Completed = o.Now+ms, o.Started+finished, o.Completed+finished
-	o.Sched = Sched{Running: 1, Runnable: onCPU}
+	o.Sched.Running, o.Sched.Runnable = 1, onCPU
 	var d Decision
 	s.state, d = Decide(defaults, s.state, *o)
 	o.Allowance, o.Extra = d.Allowance-(d.Extra-o.Extra), d.Extra
@@ -40,6 +40,23 @@ func TestABlipIsNotAWait(t *testing.T) {
 			onCPU = 2
 		}
 		require.Zero(t, s.look(2, onCPU).Extra)
+	}
+}
+
+func TestWaitingForTheCollectorIsNotAWait(t *testing.T) {
+	var s script
+	for range 400 {
+		s.o.Sched.Collections++
+		require.Zero(t, s.look(2, 0).Extra)
+	}
+}
+
+func TestAProbeFindsWaitsThatTheCollectorHides(t *testing.T) {
+	var s script
+	for s.o.Extra < firstStep {
+		s.o.Sched.Collections++
+		s.look(0, 0)
+		require.Less(t, s.o.Now, second)
 	}
 }
 
@@ -93,7 +110,7 @@ func TestAnyObservationsGetSaneDecisions(t *testing.T) {
 			if o.Procs == 0 || r.IntN(20) == 0 {
 				o.Procs, o.Min = 1+r.IntN(8), 1+r.IntN(8)
 				o.Max, o.Running, o.Blocked, o.Idle = o.Min+some(), some(), some(), some()/100
-				o.Backlog, o.Sched = r.IntN(5) > 0, Sched{r.IntN(3), some(), some()}
+				o.Backlog, o.Sched = r.IntN(5) > 0, Sched{r.IntN(3), some(), some(), uint64(o.Now / second)}
 			}
 			var d Decision
 			s, d = Decide(c, s, o)

@@ -13,9 +13,12 @@ const (
 	// probeLooks is the least number of looks from which to judge the run queue.
 	probeLooks = 6
 
-	// A probe lasts a dozen time slices, or longer while its evidence is lost
+	// With fewTasks finished, chance can hide a threefold rise in the rate.
+	fewTasks = 50
+
+	// A probe lasts half a dozen time slices, or longer while its evidence is lost
 	// in the host's noise.
-	shortestProbe = 250 * time.Millisecond
+	shortestProbe = 125 * time.Millisecond
 	longestProbe  = time.Second
 )
 
@@ -124,29 +127,29 @@ func (t *turn) judgeProbe() {
 	}
 	mark := p.before.meanBusy() + float64(p.added)/2
 	margin := mark - p.now.meanBusy()
+	plain := math.Abs(margin) >= sigmas*math.Sqrt(p.before.doubt()+p.now.doubt())
 	timeUp := p.now.span >= longestProbe
-	if math.Abs(margin) < sigmas*math.Sqrt(p.before.doubt()+p.now.doubt()) && !timeUp {
-		return
-	}
+	unmeasurable := p.now.finished <= uint64(p.running) || timeUp && p.now.finished < fewTasks
+	gain := unmeasurable || p.now.rate() > (1+clearRise)*p.before.rate()
 	switch {
-	case margin <= 0:
-		p.lingering = mark
-		if !p.now.sawWaiting {
-			t.cpu.host /= 2 // it may have been counting workers
-		}
-		t.undoProbe()
-	case p.now.finished <= uint64(p.running) || p.now.rate() > (1+clearRise)*p.before.rate():
+	case (plain || timeUp) && margin > 0 && gain:
 		// With the host's share known, inference can see past it.
-		t.cpu.host = int(math.Round(p.before.meanBusy() + math.Sqrt(p.before.busyVariance())))
+		usual := p.before.meanBusy() + math.Sqrt(p.before.busyVariance())
+		t.cpu.host = host{busy: int(math.Round(usual)), probed: true}
 		t.restraint = restraint{}
 		*p = probe{}
-	case timeUp:
+	case plain && margin <= 0, !gain && p.now.finished >= enoughTasks, timeUp:
+		p.lingering = mark
 		t.undoProbe()
 	}
 }
 
 func (t *turn) undoProbe() {
 	p := &t.probe
+	t.cpu.host.probed = false
+	if !p.now.sawWaiting {
+		t.cpu.host.busy /= 2 // it may have been counting workers
+	}
 	t.d.Extra, t.d.Reason = min(t.d.Extra, p.extra), Restraint
 	p.backoff.fail(t.o.Now, p.before.tally, 2, maxPeriods)
 	p.abandon()

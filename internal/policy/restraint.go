@@ -11,9 +11,13 @@ const (
 	// slightRise is a gain that justifies keeping a step, though not another.
 	slightRise = 0.05
 
-	// An idle worker replaces a blocked one whatever the gate says, so a probe
-	// among signalled waits cannot be undone. These keep the number of such
-	// probes logarithmic in time.
+	// A rate that was higher by collapse times the present one belonged to another
+	// load, which the restraint says nothing about.
+	collapse = 4
+
+	// Probes that cannot be undone are smaller, and their number is logarithmic
+	// in time.
+	lastingShare      = 6
 	lastingBackoff    = 4
 	lastingMaxPeriods = 1 << 20
 )
@@ -25,6 +29,19 @@ type restraint struct {
 	backoff backoff
 }
 
+// lasting reports whether added workers would stay. Among signalled waits they
+// do, since an idle worker replaces a blocked one whatever the gate says.
+func (t *turn) lasting() bool { return t.o.Blocked > t.o.Running }
+
+// retrySize is the size of a probe. Workers that are idle anyway make it bolder.
+func (t *turn) retrySize() int {
+	active, share := t.o.active(), retryShare
+	if t.lasting() {
+		share = lastingShare
+	}
+	return max(active/share, min(t.o.Idle, active/2), t.o.cpus())
+}
+
 // restrain ends a run of steps, or a probe under restraint, that brought too
 // little. What brought nothing is undone.
 func (t *turn) restrain() {
@@ -33,7 +50,7 @@ func (t *turn) restrain() {
 	if !s.after.late.exceeds(s.before.tally, slightRise) {
 		r.ceiling, r.undone = max(s.before.workers, 1), baseline{s.after.late, t.o.active()}
 	}
-	if t.o.Blocked > t.o.Running {
+	if t.lasting() {
 		r.backoff.fail(t.o.Now, s.after.late, lastingBackoff, lastingMaxPeriods)
 	} else {
 		r.backoff.fail(t.o.Now, s.after.late, 2, maxPeriods)
@@ -48,6 +65,10 @@ func (t *turn) restrain() {
 func (t *turn) retry(reason Reason) {
 	s, r, active := &t.steps, &t.restraint, t.o.active()
 	switch {
+	case s.after.all.span >= shortestTrial && s.before.exceeds(s.after.all, collapse):
+		t.rebase(s.after.all)
+		s.doubtful = true
+		t.grow(stepFactor, reason)
 	case !s.after.complete:
 	case r.probing && s.before.beatenBy(s.after.late, active),
 		!r.probing && baseline{s.after.late, active}.beatenBy(r.undone.tally, r.undone.workers):
@@ -60,7 +81,7 @@ func (t *turn) retry(reason Reason) {
 		r.ceiling, r.undone = r.undone.workers, baseline{}
 		t.remeasure()
 	case r.backoff.over(t.o.Now, t.c.Period, s.after.late):
-		added := max(active/retryShare, min(t.o.Idle, active/2), t.probeSize())
+		added := t.retrySize()
 		s.before = baseline{s.after.late, active}
 		r.ceiling, r.probing = active+added, true
 		t.remeasure()

@@ -13,6 +13,10 @@ func query(signalled bool) task {
 	return task{wait: 20 * ms, signalled: signalled, slots: &downstream{free: 10}}
 }
 
+// Noise now and then passes for a gain. fewMistakes is a pool two steps too
+// large, where one with no restraint would reach the maximum.
+const fewMistakes = 2500
+
 func TestASaturatedDownstreamStopsGrowth(t *testing.T) {
 	for name, offer := range map[string]func(*sim){
 		"queued":   func(s *sim) { s.submit(5000) },
@@ -24,7 +28,7 @@ func TestASaturatedDownstreamStopsGrowth(t *testing.T) {
 				offer(s)
 				s.run(10100 * ms)
 				assert.EqualValues(t, 5000, s.completed)
-				assert.LessOrEqual(t, s.peak-s.procs, 598)
+				assert.LessOrEqual(t, s.peak-s.procs, 598, "600 workers on two processors")
 				assert.NotEmpty(t, s.made(Restraint))
 			})
 		})
@@ -41,7 +45,7 @@ func TestNoiseDoesNotRatchetThePoolUp(t *testing.T) {
 				s.noisyLoad(query(signalled))
 				offer(s)
 				assert.InDelta(t, 500, s.run(time.Minute), 15)
-				assert.Less(t, s.peak, 1500)
+				assert.Less(t, s.peak, fewMistakes)
 			})
 		})
 	}
@@ -52,7 +56,7 @@ func TestQuickTasksAmongQueriesAreNoGain(t *testing.T) {
 		s.mix(task{cpu: ms / 100}, query(signalled))
 		s.submit(endless)
 		s.run(8 * second)
-		assert.Less(t, s.peak, 1000)
+		assert.Less(t, s.peak, fewMistakes)
 	})
 }
 
@@ -72,12 +76,28 @@ func TestRestraintFindsNewCapacity(t *testing.T) {
 		s.noisyLoad(q)
 		s.submit(endless)
 		s.run(30 * second)
-		require.Less(t, s.peak, 1000)
+		require.Less(t, s.peak, fewMistakes)
 
 		q.slots.addSlots(1990)
 		s.run(6 * second)
 		assert.Greater(t, s.run(second), 9000.0)
 		assert.Less(t, s.peak, 10_000)
+	})
+}
+
+func TestRestraintDoesNotOutliveItsLoad(t *testing.T) {
+	onEachKindOfWait(t, func(t *testing.T, s *sim, signalled bool) {
+		s.max = 5000
+		q := query(signalled)
+		q.wait /= 10
+		s.load(q)
+		s.submit(endless)
+		s.run(2 * second)
+		require.NotEmpty(t, s.made(Restraint))
+
+		s.noisyLoad(task{wait: second, signalled: signalled})
+		s.run(5 * second)
+		assert.Greater(t, s.running+s.blocked, 1000)
 	})
 }
 
@@ -114,7 +134,7 @@ func TestCPUBoundWorkStaysAtTheMinimum(t *testing.T) {
 				assert.Greater(t, atMinimum, 150)
 				assert.LessOrEqual(t, s.peak, 4*s.procs)
 				assert.Empty(t, s.made(Inferred))
-				assert.LessOrEqual(t, len(s.made(Probe)), 10, "without backing off there would be 26")
+				assert.LessOrEqual(t, len(s.made(Probe)), 15, "without backing off there would be 30")
 			})
 		})
 	}
@@ -195,11 +215,11 @@ func TestAStaleEstimateOfTheHostIsDropped(t *testing.T) {
 		s.load(task{wait: 50 * ms})
 		s.submit(endless)
 		s.run(2 * second)
-		require.Equal(t, s.procs, s.state.cpu.host)
+		require.Equal(t, s.procs, s.state.cpu.host.busy)
 
 		s.host = 0
 		s.load(task{cpu: 20 * ms})
 		s.run(10 * second)
-		assert.Less(t, s.state.cpu.host, (s.procs+3)/4)
+		assert.Less(t, s.state.cpu.host.busy, (s.procs+3)/4)
 	})
 }

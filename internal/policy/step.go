@@ -2,7 +2,8 @@ package policy
 
 import "time"
 
-// Steps: allowances of new workers, for waits signalled or inferred.
+// Steps: allowances of new workers, for waits signalled or inferred. Under
+// Adaptive each step is an experiment, and the next depends on its result.
 
 const (
 	// firstStep is Adaptive's first allowance: about 400 KB of goroutines, and
