@@ -29,8 +29,9 @@ const (
 	crowdedSpan  = 50 * time.Millisecond
 	crowdedLooks = 4
 
-	// trimSpan replaces crowdedSpan for a small cut, which chance could suggest.
-	trimSpan = 250 * time.Millisecond
+	// trimSpan replaces crowdedSpan where chance could suggest the cut: for a small
+	// one, and in a busy host, where workers that have just woken queue for a CPU.
+	trimSpan = 400 * time.Millisecond
 
 	// maxSpares bounds, for each CPU, the runnable workers that shrinking leaves.
 	maxSpares = 3
@@ -117,7 +118,10 @@ func (t *turn) waitsAreReal() bool {
 		return false
 	}
 	looks := patience
-	if t.brisk(t.cpu.idle) {
+	switch {
+	case t.cpu.host.busy > 0:
+		looks = 1 // a probe has shown the waits, and clear looks are rare here
+	case t.brisk(t.cpu.idle):
 		looks = briskPatience
 	}
 	return t.cpu.idleLooks >= looks && t.cpu.idle.span >= time.Duration(looks-1)*fastTick
@@ -136,7 +140,7 @@ func (t *turn) infer() {
 	o := &t.o
 	// As many as would fill the CPUs, if the new workers waited as much as these.
 	want := maxRaise * o.Running
-	if t.d.Extra > 0 && t.cpu.idleLooks == patience {
+	if t.d.Extra > 0 && t.cpu.idleLooks <= patience {
 		want = o.Running + o.Running/2 // a pool of about the right size has lulls
 	}
 	if n := t.onCPU(); n > 0 {
@@ -157,7 +161,7 @@ func (t *turn) extraWithin(active int) int { return max(active-t.o.Blocked-t.o.M
 func (t *turn) shrink() {
 	w := &t.cpu
 	span := crowdedSpan
-	if w.mostWaiting > t.d.Extra/maxRaise {
+	if w.mostWaiting > t.d.Extra/maxRaise || w.host.busy > 0 {
 		span = trimSpan
 	}
 	if w.fullLooks < crowdedLooks || t.since(w.fullSince) < span {

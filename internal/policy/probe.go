@@ -130,7 +130,8 @@ func (t *turn) judgeProbe() {
 	plain := math.Abs(margin) >= sigmas*math.Sqrt(p.before.doubt()+p.now.doubt())
 	timeUp := p.now.span >= longestProbe
 	unmeasurable := p.now.finished <= uint64(p.running) || timeUp && p.now.finished < fewTasks
-	gain := unmeasurable || p.now.rate() > (1+clearRise)*p.before.rate()
+	growth := float64(p.added) / float64(max(p.running, 1))
+	gain := unmeasurable || p.now.rate() > (1+max(growth/2, clearRise))*p.before.rate()
 	switch {
 	case (plain || timeUp) && margin > 0 && gain:
 		// With the host's share known, inference can see past it.

@@ -96,8 +96,9 @@ func TestRestraintDoesNotOutliveItsLoad(t *testing.T) {
 		require.NotEmpty(t, s.made(Restraint))
 
 		s.noisyLoad(task{wait: second, signalled: signalled})
-		s.run(5 * second)
-		assert.Greater(t, s.running+s.blocked, 1000)
+		before := s.running + s.blocked
+		s.run(2 * second)
+		assert.GreaterOrEqual(t, s.running+s.blocked, before+3*firstStep/2)
 	})
 }
 
