@@ -1,7 +1,7 @@
 // Command sizing shows how well a pool with default options sizes itself,
 // beside pools that were given the best size for each load.
 //
-//	go run ./sizing                             # everything, about six minutes
+//	go run ./sizing                             # everything, about eight minutes
 //	go run ./sizing -list
 //	go run ./sizing -rows 'slots|http' -with gatepool,fixed -v
 //
@@ -32,11 +32,15 @@ func run(args []string, out, log io.Writer) error {
 	flags := flag.NewFlagSet("sizing", flag.ExitOnError)
 	pattern := flags.String("rows", "", "run the rows whose name matches this regular expression")
 	with := flags.String("with", strings.Join(columns, ","), "contenders, separated by commas")
+	rounds := flags.Int("rounds", 1, "report the median of this many runs")
 	list := flags.Bool("list", false, "list the rows and run nothing")
 	verbose := flags.Bool("v", false, "print the gate's decisions and each fixed size's result on standard error")
 	_ = flags.Parse(args) // it exits on an error
 	if flags.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; choose rows with -rows", flags.Arg(0))
+	}
+	if *rounds < 1 {
+		return fmt.Errorf("-rounds is %d, and must be at least 1", *rounds)
 	}
 	if !*verbose {
 		log = io.Discard
@@ -63,7 +67,7 @@ func run(args []string, out, log io.Writer) error {
 	printLine(out, append([]string{"Row", "Load", "Target"}, contenders...))
 	printLine(out, slices.Repeat([]string{"---"}, 3+len(contenders)))
 	for _, r := range chosen {
-		results, err := r.measure(contenders, log)
+		results, err := r.measure(contenders, *rounds, log)
 		if err != nil {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}

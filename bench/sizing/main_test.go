@@ -18,7 +18,7 @@ func TestARowRunsOnEveryContender(t *testing.T) {
 		tr.stream(func() {})
 		return result{time: took}
 	}}
-	results, err := r.measure(columns, io.Discard)
+	results, err := r.measure(columns, 3, io.Discard)
 	require.NoError(t, err)
 	for _, name := range columns {
 		assert.Positive(t, results[name].workers, name)
@@ -43,6 +43,7 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 		"-rows (":       "-rows",
 		"-rows nothing": "matches no row",
 		"-with tokio":   `"tokio"`,
+		"-rounds 0":     "-rounds",
 		"cpu":           `"cpu"`,
 	} {
 		assert.ErrorContains(t, run(strings.Fields(args), io.Discard, io.Discard), want)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"runtime"
@@ -28,7 +29,10 @@ type result struct {
 	note    string
 }
 
-func (r result) beats(other result) bool { return r.rate > other.rate || r.time < other.time }
+// compare orders results from worse to better.
+func (r result) compare(other result) int {
+	return cmp.Or(cmp.Compare(r.rate, other.rate), cmp.Compare(other.time, r.time))
+}
 
 func (r result) String() string {
 	var score string
@@ -43,27 +47,53 @@ func (r result) String() string {
 	return strings.TrimSpace(fmt.Sprintf("%s (%d) %s", score, r.workers, r.note))
 }
 
-// measure runs the row's load on each contender. ants and pond get the size
-// that was best for the fixed pool.
-func (r row) measure(contenders []string, log io.Writer) (map[string]result, error) {
-	results, best := map[string]result{}, r.sizes[0]
-	for _, name := range columns {
-		if !slices.Contains(contenders, name) {
-			continue
-		}
-		sizes := []int{best}
-		if name == fixed {
-			sizes = r.sizes
-		}
-		for i, size := range sizes {
-			got, err := r.runOn(name, size, log)
+// measure runs the row's load on each contender in turn, for some rounds, and
+// returns the medians. ants and pond get the size that was best for the fixed pool.
+func (r row) measure(contenders []string, rounds int, log io.Writer) (map[string]result, error) {
+	type entry struct {
+		contender string
+		size      int
+	}
+	runs := map[entry][]result{}
+	median := func(contender string, size int) result {
+		all := runs[entry{contender, size}]
+		slices.SortFunc(all, result.compare)
+		return all[len(all)/2]
+	}
+	take := func(entries ...entry) error {
+		for _, e := range entries {
+			if !slices.Contains(contenders, e.contender) {
+				continue
+			}
+			got, err := r.runOn(e.contender, e.size, log)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
+				return fmt.Errorf("%s: %w", e.contender, err)
 			}
-			fmt.Fprintf(log, "%s, %s: %v\n", r.name, name, got)
-			if i == 0 || got.beats(results[name]) {
-				results[name], best = got, size
-			}
+			fmt.Fprintf(log, "%s, %s: %v\n", r.name, e.contender, got)
+			runs[e] = append(runs[e], got)
+		}
+		return nil
+	}
+
+	own := []entry{{adaptive, 0}}
+	for _, size := range r.sizes {
+		own = append(own, entry{fixed, size})
+	}
+	if err := take(slices.Repeat(own, rounds)...); err != nil {
+		return nil, err
+	}
+	best := r.sizes[0]
+	if slices.Contains(contenders, fixed) {
+		best = slices.MaxFunc(r.sizes, func(a, b int) int { return median(fixed, a).compare(median(fixed, b)) })
+	}
+	if err := take(slices.Repeat([]entry{{antsPool, best}, {pondPool, best}, {goroutines, 0}}, rounds)...); err != nil {
+		return nil, err
+	}
+
+	results := map[string]result{}
+	for e := range runs {
+		if e.size == 0 || e.size == best {
+			results[e.contender] = median(e.contender, e.size)
 		}
 	}
 	return results, nil

@@ -41,7 +41,7 @@ func targetRows() []row {
 		{"phase", "time to shrink when sleeps give way to computing", target{time: 2 * time.Second},
 			[]int{window}, changeOfPhase},
 		{"http", "a stream of loopback requests that take 20 ms", target{share: 0.9},
-			[]int{256 * procs, 512 * procs}, fetches(20 * ms)},
+			[]int{512 * procs, window}, fetches(20 * ms)},
 		{"files", "a stream: read and hash a cached 64 KB file", target{share: 0.9},
 			[]int{procs, 4 * procs}, fileReads},
 	}
