@@ -278,6 +278,7 @@ func checkNestings(t *testing.T, depth int, megabytes uint64, opts ...gatepool.O
 			{"Goexit", runtime.Goexit, gatepool.ErrGoexit},
 		} {
 			t.Run(n.name+"/"+end.name, func(t *testing.T) {
+				t.Parallel()
 				underCaps(t, megabytes, func() {
 					handler, heard := collectPanics()
 					p := newPool(t, append(opts, handler)...)
