@@ -33,6 +33,9 @@ const (
 	// one, and in a busy host, where workers that have just woken queue for a CPU.
 	trimSpan = 400 * time.Millisecond
 
+	// With under one worker in crowdShare waiting, the load has turned CPU-bound.
+	crowdShare = 8
+
 	// maxSpares bounds, for each CPU, the runnable workers that shrinking leaves.
 	maxSpares = 3
 
@@ -167,7 +170,13 @@ func (t *turn) shrink() {
 	if w.fullLooks < crowdedLooks || t.since(w.fullSince) < span {
 		return
 	}
-	if t.probe.added == 0 {
+	switch {
+	case t.probe.added > 0:
+	case w.mostWaiting < t.o.Running/crowdShare:
+		// The few that wait may only be in line for a lock behind the crowd, and
+		// would pass it at one a time slice. Inference restores any others.
+		t.d.Extra = 0
+	default:
 		// Waits come and go at random, and without spares CPUs would idle in between.
 		spares := min(w.mostWaiting/2, maxSpares*t.o.cpus())
 		t.d.Extra = min(t.d.Extra, w.mostWaiting+spares)

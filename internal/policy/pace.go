@@ -13,6 +13,10 @@ const (
 	// and a look costs some 10 µs: about a thousandth of one CPU.
 	slowTick = 8 * time.Millisecond
 
+	// patientTick is the pace of a long trial, which only counts. Every timer that
+	// fires in an idle process can make other sleepers up to 1 ms late.
+	patientTick = 64 * time.Millisecond
+
 	// tickPerWorker stretches the pace of a large pool. A look reads every
 	// worker's counters under the pool's lock, at up to 20 ns each.
 	tickPerWorker = 500 * time.Nanosecond
@@ -91,6 +95,9 @@ func (t *turn) planSleep() {
 		t.tick = min(max(2*t.tick, fastTick), slowTick)
 	}
 	sleep := max(t.tick, time.Duration(o.active()+o.Idle)*tickPerWorker)
+	if t.c.Adaptive && t.want() != None && (t.restraint.ceiling > 0 || t.steps.after.all.span >= shortestTrial) {
+		sleep = max(sleep, patientTick)
+	}
 	if watching := t.d.Extra > 0 || t.c.Adaptive && !t.full(); !watching && t.tick > fastTick {
 		sleep = t.c.Period
 	}

@@ -61,11 +61,17 @@ func (t *turn) restrain() {
 	t.d.Extra = min(t.d.Extra, t.extraWithin(r.ceiling))
 }
 
+// collapsed reports whether the rate is far below those that led to restraint.
+func (t *turn) collapsed() bool {
+	now := t.steps.after.all
+	return now.span >= shortestTrial && (t.steps.before.exceeds(now, collapse) || t.restraint.backoff.load.exceeds(now, collapse))
+}
+
 // retry probes for a gain now and then, and goes back to steps if it finds one.
 func (t *turn) retry(reason Reason) {
 	s, r, active := &t.steps, &t.restraint, t.o.active()
 	switch {
-	case s.after.all.span >= shortestTrial && s.before.exceeds(s.after.all, collapse):
+	case t.collapsed():
 		t.rebase(s.after.all)
 		s.doubtful = true
 		t.grow(stepFactor, reason)
