@@ -221,7 +221,7 @@ func (l *loop) work(w *worker, enough func() bool) (worked bool) {
 		if c.lo < c.hi {
 			size = 1
 		} else {
-			size = nextBatch(size, l.pool.now()-start, chunkTime, maxCeiling)
+			size = nextBatch(size, l.pool.now()-start, chunkTime, maxQueue)
 		}
 		if enough() {
 			break

@@ -119,10 +119,11 @@ func WithWorkers(n int) Option {
 }
 
 // WithQueueLimit sets how many tasks submitted from outside the pool may be
-// waiting to start. See [Pool.Submit]. The default is 1<<20.
+// waiting to start. See [Pool.Submit]. The default is 1<<20, and a limit of 1<<30
+// or more acts as just under that.
 func WithQueueLimit(n int) Option {
 	return func(c *config) error {
-		c.queueLimit = n
+		c.queueLimit = min(n, maxQueue)
 		return atLeast("WithQueueLimit", n, 1)
 	}
 }

@@ -83,7 +83,7 @@ func New(opts ...Option) (*Pool, error) {
 func newPool(c config) *Pool {
 	p := &Pool{
 		config:  c,
-		ceiling: min(max(ownCeiling, c.queueLimit), maxCeiling),
+		ceiling: max(ownCeiling, c.queueLimit),
 		born:    time.Now(),
 		labels:  newLabelSet(c.name, nil),
 	}
@@ -186,6 +186,12 @@ func (p *Pool) submit(ctx context.Context, t task, m mode) error {
 
 func (p *Pool) enqueue(ctx context.Context, w *worker, q *fifo, t task, m mode) error {
 	p.mu.Lock()
+	if w == nil && q == &p.global && p.published&(hintBacklog|hintWake) == hintBacklog && p.hasRoom() && q.fits(t) {
+		p.book(outside)
+		q.put(t, outside)
+		p.mu.Unlock() // one more task behind others changes nothing that unlock looks at
+		return nil
+	}
 	a, err := p.admit(ctx, w, m)
 	if err == nil {
 		q.push(t, a)

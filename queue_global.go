@@ -39,12 +39,18 @@ func (q *fifo) push(t task, a account) {
 	if q.tail == nil || q.write == len(q.tail.jobs) {
 		q.extend()
 	}
-	seg := q.tail
-	if !seg.fits(t) {
-		seg.widen() // earlier leases keep their own, narrow view
+	if !q.tail.fits(t) {
+		q.tail.widen() // earlier leases keep their own, narrow view
 	}
-	seg.put(q.write, t)
-	seg.accounts[q.write] = a
+	q.put(t, a)
+}
+
+// fits reports whether a queue that has work can take t without growing.
+func (q *fifo) fits(t task) bool { return q.write < len(q.tail.jobs) && q.tail.fits(t) }
+
+func (q *fifo) put(t task, a account) {
+	q.tail.put(q.write, t)
+	q.tail.accounts[q.write] = a
 	q.write++
 	q.size++
 }

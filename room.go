@@ -11,9 +11,12 @@ import (
 const (
 	// A task's own submissions never wait, so a runaway one is refused when its
 	// queue holds ownCeiling tasks (256 MB of slots), or the queue limit if that is
-	// higher, up to maxCeiling, which a deque's 32-bit indices can span.
+	// higher.
 	ownCeiling = 1 << 24
-	maxCeiling = 1 << 30
+
+	// maxQueue is the most that any queue holds, whatever the limit. Twice that must
+	// fit in the 32 bits of a deque's indices and of an int.
+	maxQueue = 1<<30 - 1
 )
 
 // An account says whose room a task occupies until it starts.
@@ -39,9 +42,6 @@ type room struct {
 	_        prim.Pad
 }
 
-// collectEvery keeps released from wrapping in a pool that is never full.
-const collectEvery = 1 << 20
-
 // release gives back the room of one task without the lock. The caller then
 // wakes roomWaiters.
 func (r *room) release(a account) { r.released[a].Inc() }
@@ -54,22 +54,13 @@ func (p *Pool) vacate(a account, n int) {
 	}
 }
 
-// recount makes booked exact.
+// recount makes booked exact. Doing so only when the queue seems full keeps
+// submitters off the workers' cache lines.
 func (p *Pool) recount() {
 	p.stock.settleAll()
 	for a := outside; a < accounts; a++ {
 		p.room.booked[a] -= int(p.room.released[a].Swap(0))
 	}
-}
-
-// below reports whether count, a sum of booked rooms, is below limit. It
-// recounts only when it must, which keeps submitters off workers' cache lines.
-func (p *Pool) below(limit int, count func() int) bool {
-	if count() < limit {
-		return true
-	}
-	p.recount()
-	return count() < limit
 }
 
 // A mode says what a submission does when there is no room.
@@ -83,7 +74,7 @@ const (
 // ownLimit is the length of queue at which a task's submission is refused.
 func (p *Pool) ownLimit(m mode) int {
 	if m == hasty {
-		return min(p.queueLimit, maxCeiling)
+		return p.queueLimit
 	}
 	return p.ceiling
 }
@@ -100,35 +91,48 @@ func (p *Pool) admit(ctx context.Context, w *worker, m mode) (account, error) {
 
 func (p *Pool) book(a account) {
 	p.room.booked[a]++
-	if p.totals.submitted++; p.totals.submitted%collectEvery == 0 {
-		p.recount()
-	}
+	p.totals.submitted++
+}
+
+// hasRoom reports whether an outsider's task can be accepted without a recount. A
+// newcomer may pass those who wait if that leaves room for them all. Otherwise one
+// full queue would send every later task through the turn.
+func (p *Pool) hasRoom() bool {
+	return p.phase == open && p.room.booked[outside]+p.room.waiting < p.queueLimit
 }
 
 // findRoom is admit without the booking. The room lasts while p.mu is held.
 func (p *Pool) findRoom(ctx context.Context, w *worker, m mode) (account, error) {
-	r := &p.room
 	if p.owns(w) {
-		switch {
-		case p.aborted:
-			return unbooked, ErrClosed
-		case !p.below(p.ownLimit(m), func() int { return r.booked[outside] + r.booked[inside] }):
-			return unbooked, p.reject()
-		}
-		return inside, nil
+		return inside, p.findOwnRoom(m)
 	}
-
-	// A newcomer may pass those who wait if that leaves room for them all.
-	// Otherwise one full queue would send every later task through the turn.
+	if p.hasRoom() {
+		return outside, nil
+	}
+	p.recount()
 	switch {
 	case p.phase != open:
-		return unbooked, ErrClosed
-	case p.below(p.queueLimit, func() int { return r.booked[outside] + r.waiting }):
+		return outside, ErrClosed
+	case p.hasRoom():
 		return outside, nil
 	case m == hasty:
-		return unbooked, p.reject()
+		return outside, p.reject()
 	}
 	return outside, p.waitForRoom(ctx, w)
+}
+
+// findOwnRoom treats the fifos and the timers as one queue.
+func (p *Pool) findOwnRoom(m mode) error {
+	full := func() bool { return p.room.booked[outside]+p.room.booked[inside] >= p.ownLimit(m) }
+	if p.aborted {
+		return ErrClosed
+	}
+	if full() {
+		if p.recount(); full() {
+			return p.reject()
+		}
+	}
+	return nil
 }
 
 // waitForRoom waits, first come first served, until there is room for an
@@ -150,7 +154,8 @@ func (p *Pool) waitForRoom(ctx context.Context, w *worker) error {
 	defer r.turn.Release(1)
 
 	ready := func() bool {
-		return p.phase != open || p.below(p.queueLimit, func() int { return r.booked[outside] })
+		p.recount()
+		return p.phase != open || r.booked[outside] < p.queueLimit
 	}
 	for !ready() {
 		if ctx.Err() != nil {

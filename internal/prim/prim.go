@@ -13,8 +13,6 @@ import (
 )
 
 type (
-	// Mutex is a mutual exclusion lock.
-	Mutex = sync.Mutex
 	// Bool is an atomic bool.
 	Bool = atomic.Bool
 	// Uint32 is an atomic uint32.
@@ -27,4 +25,33 @@ type (
 type Uint64 struct {
 	_ [0]std.Uint64 // lends its alignment
 	atomic.Uint64
+}
+
+// A contended Lock waits backoffSpins (about a microsecond) between tries, and
+// sleeps after backoffTries of them.
+const (
+	backoffSpins = 2500
+	backoffTries = 16
+)
+
+// Mutex is a lock for sections of a few nanoseconds. A sync.Mutex puts a loser to
+// sleep at once if other goroutines are runnable, and then each Unlock pays to wake
+// one. Backing off instead lets the winner keep the cache line for a run of sections.
+type Mutex struct{ sync.Mutex }
+
+// Lock locks m.
+func (m *Mutex) Lock() {
+	if !m.TryLock() {
+		m.backOff()
+	}
+}
+
+func (m *Mutex) backOff() {
+	for range backoffTries {
+		Spin(backoffSpins)
+		if m.TryLock() {
+			return
+		}
+	}
+	m.Mutex.Lock()
 }
