@@ -1,9 +1,9 @@
 package gatepool
 
-// park makes a running worker idle until it is recruited or retired. It is called
-// with p.mu held, and releases it. There is no second look at the queues here:
+// park makes a running worker idle until it is recruited, retired or handed a task.
+// It is called with p.mu held, and releases it. There is no second look at the queues here:
 // unlock takes it, and recruits this very worker if it finds work.
-func (w *worker) park() {
+func (w *worker) park() (handed task, ok bool) {
 	p := w.pool
 	w.global.giveBack(p)
 	p.totals.collectDebt(&w.tally)
@@ -24,21 +24,8 @@ func (w *worker) park() {
 	}
 	p.unlock()
 	<-w.unpark
-}
-
-// parkIfSurplus parks the worker if too many are running, and reports whether it did.
-func (w *worker) parkIfSurplus() bool {
-	p := w.pool
-	if !p.hinted(hintSurplus) {
-		return false
-	}
-	p.mu.Lock()
-	if !p.surplus() {
-		p.unlock()
-		return false
-	}
-	w.park()
-	return true
+	handed, w.handed = w.handed, task{}
+	return handed, handed.job != nil
 }
 
 // retire ends a worker that is not running. Any tasks in its deque stay listed,

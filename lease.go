@@ -30,18 +30,6 @@ type lease struct {
 	_       prim.Pad
 }
 
-// claim takes the next entry. Only the holder calls it.
-func (l *lease) claim() (task, bool) {
-	if l.remaining() == 0 {
-		return task{}, false
-	}
-	i := int(l.next.Inc()) - 1
-	if i >= l.hi {
-		return task{}, false
-	}
-	return l.view.take(i), true
-}
-
 func (l *lease) remaining() int { return max(0, l.hi-int(l.next.Load())) }
 
 // take removes the oldest entry, with the account that it was on, and leases up

@@ -117,7 +117,7 @@ func (l *lane) run(w *worker, _ any) {
 	w.pool.mu.Lock()
 	l.tickets--
 	l.serve(w, func() bool {
-		return w.deque.len() > 0 || w.pool.global.hasWork() || w.calledAway()
+		return !w.deque.empty() || w.pool.global.hasWork() || w.calledAway()
 	})
 }
 
@@ -159,6 +159,7 @@ func (l *lane) serve(w *worker, enough func() bool) {
 		for ok {
 			t.job.run(w, t.arg)
 			w.tally.endDownTo(depth)
+			r.runLease(w, depth)
 			if t, ok = (task{}), !p.hinted(hintsPressing); ok {
 				t, ok = l.next(w, &r, enough)
 			}

@@ -138,7 +138,22 @@ func (p *Pool) Submit(fn func()) error {
 	if fn == nil {
 		return ErrNilTask
 	}
-	return p.submit(context.Background(), task{job: funcJob(fn)}, patient)
+	// This is submit, spelt out for one kind of task: passing the rest down costs
+	// as much as the push does.
+	w, t := currentWorker(), task{job: funcJob(fn)}
+	if p.owns(w) {
+		return w.submit(t, patient)
+	}
+	if !p.mu.TryLock() {
+		p.mu.Lock()
+	}
+	if p.backlogged() && p.hasRoom() && p.global.fits(t) {
+		p.book(outside)
+		p.global.put(t, outside)
+		p.mu.Unlock()
+		return nil
+	}
+	return p.enqueue(context.Background(), w, t, patient)
 }
 
 // TrySubmit is like [Pool.Submit], but never waits: it returns [ErrFull] if the
@@ -158,7 +173,14 @@ func (p *Pool) SubmitUrgent(fn func()) error {
 	if fn == nil {
 		return ErrNilTask
 	}
-	return p.enqueue(context.Background(), currentWorker(), &p.urgent, task{job: funcJob(fn)}, patient)
+	w := currentWorker()
+	p.mu.Lock()
+	defer p.unlock()
+	a, err := p.admit(context.Background(), w, patient)
+	if err == nil {
+		p.urgent.push(task{job: funcJob(fn)}, a)
+	}
+	return err
 }
 
 // QueueUserWorkItem is like [Pool.Submit] of a call of fn with state, except that
@@ -168,36 +190,30 @@ func QueueUserWorkItem[T any](p *Pool, fn func(T), state T) error {
 	if fn == nil {
 		return ErrNilTask
 	}
-	return p.enqueue(context.Background(), currentWorker(), &p.global, task{stateJob[T](fn), state}, patient)
+	w, t := currentWorker(), task{stateJob[T](fn), state}
+	p.mu.Lock()
+	return p.enqueue(context.Background(), w, t, patient)
 }
 
 // submit sends t to the caller's deque, or for an outsider to the global fifo.
 func (p *Pool) submit(ctx context.Context, t task, m mode) error {
 	w := currentWorker()
-	if !p.owns(w) {
-		return p.enqueue(ctx, w, &p.global, t, m)
+	if p.owns(w) {
+		return w.submit(t, m)
 	}
-	if err := w.admit(m); err != nil {
-		return err
-	}
-	w.push(t)
-	return nil
+	p.mu.Lock()
+	return p.enqueue(ctx, w, t, m)
 }
 
-func (p *Pool) enqueue(ctx context.Context, w *worker, q *fifo, t task, m mode) error {
-	p.mu.Lock()
-	if w == nil && q == &p.global && p.published&(hintBacklog|hintWake) == hintBacklog && p.hasRoom() && q.fits(t) {
-		p.book(outside)
-		q.put(t, outside)
-		p.mu.Unlock() // one more task behind others changes nothing that unlock looks at
-		return nil
-	}
+// enqueue admits t to the global fifo. It is called with p.mu held, and releases it.
+func (p *Pool) enqueue(ctx context.Context, w *worker, t task, m mode) error {
 	a, err := p.admit(ctx, w, m)
-	if err == nil {
-		q.push(t, a)
+	if err != nil {
+		p.unlock()
+		return err
 	}
-	p.unlock()
-	return err
+	p.pushAndUnlock(t, a)
+	return nil
 }
 
 // submitTicket is submit for a ticket. It calls accepted, which must open the
@@ -212,11 +228,12 @@ func (p *Pool) submitTicket(ctx context.Context, w *worker, m mode, accepted fun
 	}
 	p.mu.Lock()
 	a, err := p.admit(ctx, w, m)
-	if err == nil {
-		p.global.push(task{job: accepted(a)}, unbooked)
+	if err != nil {
+		p.unlock()
+		return err
 	}
-	p.unlock()
-	return err
+	p.pushAndUnlock(task{job: accepted(a)}, unbooked)
+	return nil
 }
 
 // SetWorkerLimits sets the minimum and maximum number of workers, as

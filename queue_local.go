@@ -59,6 +59,9 @@ func (d *deque) len() int {
 	return 0
 }
 
+// empty is for the owner.
+func (d *deque) empty() bool { return d.ring == nil || d.ring.load().len() == 0 }
+
 // push adds t at the head, if that takes no more than a slot that is known to be
 // free. Otherwise the owner calls makeRoom and tries again.
 func (d *deque) push(t task) bool {

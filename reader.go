@@ -39,24 +39,47 @@ type reader struct {
 	backoff  int
 }
 
-// next claims a task from the lease without the pool's lock, and counts it.
+// next claims an entry from the lease without the pool's lock, and counts it.
 func (r *reader) next(w *worker) (task, bool) {
-	l := r.lease
-	if l == nil {
-		return task{}, false
+	if l := r.lease; l != nil {
+		if i, ok := w.claim(l); ok {
+			return l.view.take(i), true
+		}
 	}
-	if l.account == unbooked {
-		return l.claim()
+	return task{}, false
+}
+
+// runLease is a short cut through the worker's loop, for as long as that would
+// only take one entry of the lease after another. The tasks that w was already in
+// are depth deep.
+func (r *reader) runLease(w *worker, depth int) {
+	p, l := w.pool, r.lease
+	for l != nil && !p.hinted(hintsPressing) && w.deque.empty() {
+		i, ok := w.claim(l)
+		if !ok {
+			return
+		}
+		t := l.view.take(i)
+		t.job.run(w, t.arg)
+		w.tally.endDownTo(depth)
 	}
-	if !w.tally.owes {
-		return task{}, false // settling would count the end of a task twice
+}
+
+// claim wins the next slot of w's own lease. Settling the lease counts each claim
+// as the end of one task and the start of the next, so one must have ended.
+func (w *worker) claim(l *lease) (slot int, ok bool) {
+	booked := l.account != unbooked
+	if booked && !w.tally.owes || l.remaining() == 0 {
+		return 0, false
 	}
-	t, ok := l.claim()
-	if ok {
+	if slot = int(l.next.Inc()) - 1; slot >= l.hi {
+		return 0, false
+	}
+	if booked {
 		w.tally.beginCounted()
 		w.pool.wakeAll(&w.pool.roomWaiters)
 	}
-	return t, ok
+	return slot, true
 }
 
 // giveBack ends the current batch. p.mu is held.

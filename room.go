@@ -82,6 +82,10 @@ func (p *Pool) ownLimit(m mode) int {
 // admit accepts a task that is bound for a fifo or a timer, from the goroutine
 // whose worker is w, if any. p.mu is held, but dropped while waiting for room.
 func (p *Pool) admit(ctx context.Context, w *worker, m mode) (account, error) {
+	if w == nil && p.hasRoom() {
+		p.book(outside)
+		return outside, nil
+	}
 	a, err := p.findRoom(ctx, w, m)
 	if err == nil {
 		p.book(a)

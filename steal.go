@@ -3,11 +3,11 @@ package gatepool
 import "time"
 
 // find returns the worker's next task, counted as started. If there is none for
-// it, the worker parks, and find returns false once it is woken.
+// it, the worker parks, and find returns false if it is then woken without one.
 func (w *worker) find() (task, bool) {
 	if w.pool.hinted(hintsPressing) {
-		if w.parkIfSurplus() {
-			return task{}, false
+		if w.pool.lockIfSurplus() {
+			return w.park()
 		}
 		if t, ok := w.takeUrgent(); ok {
 			return t, true
@@ -111,8 +111,7 @@ func (w *worker) search() (task, bool) {
 	}
 	t, ok := w.global.take(w, &p.global, w.searching)
 	if !ok {
-		w.park()
-		return task{}, false
+		return w.park()
 	}
 	w.stopSearching()
 	p.unlock()

@@ -114,6 +114,32 @@ func (p *Pool) unlock() {
 	}
 }
 
+// backlogged reports whether the global fifo has work and unlock has done all
+// that it would about that. One more task there then needs only p.mu.Unlock.
+func (p *Pool) backlogged() bool { return p.published&(hintBacklog|hintWake) == hintBacklog }
+
+// pushAndUnlock queues t, which is booked to a, in the global fifo.
+func (p *Pool) pushAndUnlock(t task, a account) {
+	switch {
+	case p.backlogged():
+		p.global.push(t, a)
+		p.mu.Unlock()
+	case p.running == 0 && p.parked.Len() > 0 && !p.beyondMinimum():
+		// By the invariant nothing else is waiting, so there is nothing to search for.
+		// In a busier pool this would have a producer wake a worker for every task.
+		w := p.parked.Back()
+		w.parked.Remove()
+		p.running++
+		w.handed = t
+		w.beginBooked(a)
+		p.unlock()
+		w.unpark.ring()
+	default:
+		p.global.push(t, a)
+		p.unlock()
+	}
+}
+
 func (p *Pool) queueHints() hints {
 	h := p.published & hintAborted
 	if p.global.hasWork() {
@@ -138,6 +164,18 @@ func (p *Pool) goal() int { return p.minimum + min(p.extra, p.maxWorkers-p.minim
 
 func (p *Pool) surplus() bool {
 	return p.running > p.goal() || p.workers.Len() > p.maxWorkers
+}
+
+// lockIfSurplus returns true, with p.mu held, if a running worker should park.
+func (p *Pool) lockIfSurplus() bool {
+	if !p.hinted(hintSurplus) {
+		return false
+	}
+	if p.mu.Lock(); p.surplus() {
+		return true
+	}
+	p.unlock()
+	return false
 }
 
 // exhausted reports whether a waiting task can start only when another ends.

@@ -42,6 +42,7 @@ type worker struct {
 	// Under the pool's lock. Others write the flags only while the worker is parked,
 	// so it reads them freely.
 	started, searching, retired bool
+	handed                      task // to a parked worker, already counted as started
 	parkedAt                    time.Duration
 	member, parked, stocked     list.Node[*worker]
 
@@ -93,6 +94,7 @@ func (w *worker) serve() {
 		}
 		t.job.run(w, t.arg)
 		w.tally.endDownTo(0)
+		w.global.runLease(w, 0)
 	}
 }
 
@@ -106,6 +108,14 @@ func (w *worker) admit(m mode) error {
 		return p.reject()
 	}
 	w.tally.submitted.Inc()
+	return nil
+}
+
+func (w *worker) submit(t task, m mode) error {
+	if err := w.admit(m); err != nil {
+		return err
+	}
+	w.push(t)
 	return nil
 }
 
