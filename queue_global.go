@@ -137,13 +137,16 @@ type stock struct {
 }
 
 func (s *stock) newSegment(size int) *segment {
-	var seg *segment
-	if size == maxSegment {
-		seg = popLast(&s.spareSegments)
+	if size < maxSegment || len(s.spareSegments) == 0 {
+		return &segment{slots: slots{jobs: make([]job, size)}, accounts: make([]account, size), holds: 1}
 	}
-	if seg == nil {
-		seg = &segment{slots: slots{jobs: make([]job, size)}, accounts: make([]account, size)}
-	}
+	// The slots are empty already, but their cache lines are with the workers that
+	// emptied them. Writing them now fetches many at once, where pushes would each
+	// wait for one with the lock held.
+	seg := popLast(&s.spareSegments)
+	clear(seg.jobs)
+	clear(seg.args)
+	clear(seg.accounts)
 	seg.holds = 1
 	return seg
 }
