@@ -5,27 +5,30 @@ import "example.com/gatepool/internal/prim"
 // A claim decides who gets a ticket's task: the worker that draws the ticket, a
 // waiter, a cancel function or Abort. The zero value is open.
 type claim struct {
-	state prim.Uint32 // while open, the account that the task is booked to
+	state   prim.Uint32
+	account account // that the task is booked to; written before the claim first opens
 }
 
 const (
-	claimTaken = uint32(accounts) + iota // the task is running, or will never run
-	claimEnded                           // its outcome may be read
+	claimOpen     = iota
+	claimReopened // open again, for a task in a deque, whatever account says
+	claimTaken    // the task is running, or will never run
+	claimEnded    // its outcome may be read
 )
-
-// openOn opens the claim for a task booked to a.
-func (c *claim) openOn(a account) {
-	if c.state.Load() != uint32(a) { // a new claim in a deque needs no store
-		c.state.Store(uint32(a))
-	}
-}
 
 func (c *claim) open() bool  { return c.state.Load() < claimTaken }
 func (c *claim) ended() bool { return c.state.Load() == claimEnded }
+func (c *claim) reopen()     { c.state.Store(claimReopened) }
 
-func (c *claim) take() (account, bool) {
+func (c *claim) take() (a account, ok bool) {
 	state := c.state.Load()
-	return account(state), state < claimTaken && c.state.CompareAndSwap(state, claimTaken)
+	if state >= claimTaken || !c.state.CompareAndSwap(state, claimTaken) {
+		return unbooked, false
+	}
+	if state == claimReopened {
+		return unbooked, true
+	}
+	return c.account, true
 }
 
 // start claims the task for w, which must run it and then call w.tally.finish.
@@ -40,7 +43,7 @@ func (c *claim) start(w *worker) bool {
 func (w *worker) beginClaimed(a account) {
 	w.tally.begin()
 	if a != unbooked {
-		w.pool.room.release(a)
+		w.pool.room.release(a, w.stripe)
 		w.pool.wakeAll(&w.pool.roomWaiters)
 	}
 }

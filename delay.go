@@ -25,7 +25,7 @@ func (p *Pool) SubmitAfter(d time.Duration, fn func()) (cancel func() bool, err 
 	if err != nil {
 		return nothingToCancel, err
 	}
-	t.openOn(a)
+	t.account = a
 	if d <= 0 {
 		p.global.push(task{job: t}, unbooked)
 		return t.cancel, nil

@@ -32,7 +32,7 @@ func Run[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, error
 	err := checkSubmission(ctx, fn == nil)
 	if err == nil {
 		err = p.submitTicket(ctx, currentWorker(), patient, func(a account) ticket {
-			f.openOn(a)
+			f.account = a
 			return f
 		})
 	}

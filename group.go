@@ -3,7 +3,6 @@ package gatepool
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"example.com/gatepool/internal/prim"
 )
@@ -29,12 +28,13 @@ type Group struct {
 
 	limit *groupLimit // nil if there is none; changed only while no function is active
 
+	accepted prim.Uint32 // wraps, as ended does
+
 	// The pool's lock, if it is needed too, is taken first.
-	mu       prim.Mutex
-	accepted uint32    // wraps, as ended does
-	members  []*member // the unstarted ones among others, oldest first
-	fresh    []member  // allocated ahead
-	errs     []error
+	mu      prim.Mutex
+	members []*member // the unstarted ones among others, oldest first
+	fresh   []member  // allocated ahead
+	errs    []error
 
 	_       prim.Pad // between those who add functions and those who end them
 	ended   prim.Uint32
@@ -60,7 +60,8 @@ func (p *Pool) NewGroup(ctx context.Context) (*Group, context.Context) {
 // At the group's limit it waits, signalled, until a function ends. But a task of
 // the pool queues fn and returns where that wait might never end: when every
 // function that holds a slot is itself in one of this package's waits, or cannot
-// get a worker. Go panics if the limit is 0.
+// get a worker. While any are queued so, the group's own functions queue too. Go
+// panics if the limit is 0.
 func (g *Group) Go(fn func() error) {
 	if err := g.submit(fn, patient); err != nil {
 		g.fail(err)
@@ -116,54 +117,11 @@ func (g *Group) submit(fn func() error, m mode) error {
 	return err
 }
 
-// maxFresh bounds the members that are allocated at once: 1.5 KB of them.
-const maxFresh = 64
-
-// enrol adds an accepted function to the members, where a waiter can find it.
-func (g *Group) enrol(fn func() error, a account) *member {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(g.fresh) == 0 {
-		g.fresh = make([]member, min(max(g.accepted, 2), maxFresh))
-	}
-	m := &g.fresh[0]
-	g.fresh = g.fresh[1:]
-	m.group, m.fn = g, fn
-	m.openOn(a)
-	if len(g.members) == cap(g.members) {
-		// Forget the started ones, or a long-lived group would grow for ever.
-		g.members = slices.DeleteFunc(g.members, (*member).discard)
-		g.members = slices.Grow(g.members, len(g.members)+2)
-	}
-	g.members = append(g.members, m)
-	g.accepted++
-	return m
-}
-
-// newestOpen returns the newest member that has not started, or nil.
-func (g *Group) newestOpen() *member {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for len(g.members) > 0 {
-		if m := g.members[len(g.members)-1]; m.open() {
-			return m
-		}
-		popLast(&g.members)
-	}
-	return nil
-}
-
-func (g *Group) help(w *worker) (helped bool) {
+func (g *Group) help(w *worker) bool {
 	if g.limit != nil {
 		return g.limit.set.help(w)
 	}
-	for m := g.newestOpen(); m != nil; m = g.newestOpen() {
-		if m.startEarly(w) {
-			m.execute(w)
-			helped = true
-		}
-	}
-	return helped
+	return g.helpMembers(w)
 }
 
 func (g *Group) startable() bool {
@@ -176,38 +134,40 @@ func (g *Group) startable() bool {
 // over sets wakeAt before it reads ended, and end does the reverse, so one of
 // them sees the last function end.
 func (g *Group) over() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	if g.awaited.waiters.occupied() {
-		g.wakeAt.Store(g.accepted)
+		g.wakeAt.Store(g.accepted.Load())
 	}
-	return g.ended.Load() == g.accepted
+	return g.active() == 0
 }
 
-// call runs one of the group's functions, and calls before just before it ends.
-func (g *Group) call(w *worker, fn func() error, before func()) {
+// active returns the number of functions accepted and not ended, or if they are
+// coming and going perhaps more.
+func (g *Group) active() int {
+	ended := g.ended.Load()
+	return int(g.accepted.Load() - ended)
+}
+
+// call runs one of the group's functions. However that ends, it then calls ended,
+// which must see to g.end.
+func (g *Group) call(w *worker, fn func() error, ended func()) {
 	var err error
 	labels := w.wear(g.labels)
 	g.pool.attempt(func() { err = fn() }, func(e *PanicError) {
 		if e != nil {
 			err = e
 		}
+		if err != nil {
+			g.fail(err)
+		}
 		w.wear(labels)
-		before()
-		g.end(err)
+		ended()
 	})
 }
 
-func (g *Group) end(err error) {
-	if err != nil {
-		g.fail(err)
-	}
-	limit := g.limit // SetLimit may change it once this function has ended
-	if g.ended.Inc() == g.wakeAt.Load() {
+// end counts the end of n functions.
+func (g *Group) end(n uint32) {
+	if int32(g.ended.Add(n)-g.wakeAt.Load()) >= 0 {
 		g.pool.wakeAll(&g.awaited.waiters)
-	}
-	if limit != nil {
-		limit.slotFreed()
 	}
 }
 
@@ -217,28 +177,4 @@ func (g *Group) fail(err error) {
 	first := g.errs[0]
 	g.mu.Unlock()
 	g.cancel(first)
-}
-
-// A member is the ticket of a function of a group with no limit.
-type member struct {
-	claim
-	group *Group
-	fn    func() error // the winner of the claim clears it
-}
-
-func (m *member) run(w *worker, _ any) {
-	if m.start(w) {
-		m.execute(w)
-	}
-}
-
-func (m *member) execute(w *worker) {
-	fn := m.fn
-	m.fn = nil
-	m.group.call(w, fn, w.tally.finish)
-}
-
-func (m *member) dropped(any) {
-	m.fn = nil
-	m.group.end(ErrClosed)
 }

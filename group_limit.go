@@ -21,13 +21,6 @@ func (g *Group) SetLimit(n int) {
 	}
 }
 
-// active returns the number of functions accepted and not ended.
-func (g *Group) active() int {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return int(g.accepted - g.ended.Load())
-}
-
 // A groupLimit runs a group's functions in a lane, and holds back those who would
 // add to a full one. It is under the pool's lock.
 type groupLimit struct {
@@ -60,10 +53,11 @@ func (l *groupLimit) submit(fn func() error, m mode) error {
 	a, err := l.findSlotAndRoom(w, m)
 	if err == nil {
 		p.book(a)
-		g.mu.Lock()
-		g.accepted++
-		g.mu.Unlock()
+		g.accepted.Inc()
 		l.lane.push(task{limitedJob(fn), l}, a)
+	}
+	if l.set.slotWaiters.tasks.occupied() && l.overfull() {
+		l.set.slotWaiters.tasks.wakeAll()
 	}
 	l.passOn()
 	return err
@@ -93,6 +87,11 @@ func (l *groupLimit) findSlotAndRoom(w *worker, m mode) (account, error) {
 
 func (l *groupLimit) hasSlot() bool { return l.group.active() < l.set.limit }
 
+// overfull reports whether functions are queued beyond the limit. Then the slots
+// that come free are theirs, and the group's own functions do not wait for one:
+// they would all end up waiting, and a crawl would go on one page at a time.
+func (l *groupLimit) overfull() bool { return l.group.active() > l.set.limit }
+
 // passOn wakes the next waiter if there is a slot for it. One end of a function
 // wakes one waiter, who may not use the slot, or may find more.
 func (l *groupLimit) passOn() {
@@ -105,8 +104,9 @@ func (l *groupLimit) hasSlotWaiters() bool {
 	return l.set.slotWaiters.outsiders.occupied() || l.set.slotWaiters.tasks.occupied()
 }
 
-// slotFreed is passOn without p.mu held.
-func (l *groupLimit) slotFreed() {
+// end counts the end of a function, and offers its slot.
+func (l *groupLimit) end() {
+	l.group.end(1)
 	if l.hasSlotWaiters() {
 		l.set.pool.mu.Lock()
 		l.passOn()
@@ -122,7 +122,11 @@ func (l *groupLimit) waitForSlot(w *worker) {
 	ready := func() bool { return l.hasSlot() || p.phase != open }
 	if p.owns(w) {
 		waiters, stance = &l.set.slotWaiters.tasks, forExhaustion
-		ready = func() bool { return l.hasSlot() || p.aborted || l.stuck() }
+		holder := w.slot == l
+		ready = func() bool { return l.hasSlot() || p.aborted || l.stuck() || holder && l.overfull() }
+	}
+	if ready() {
+		return
 	}
 	if w.holdsSlot() { // which may be under another pool's lock
 		p.unlock()
@@ -173,7 +177,14 @@ type limitedJob func() error
 func (fn limitedJob) run(w *worker, arg any) {
 	l := arg.(*groupLimit)
 	w.slot = l
-	l.group.call(w, fn, func() { w.slot = nil })
+	l.group.call(w, fn, func() {
+		w.slot = nil
+		l.end()
+	})
 }
 
-func (limitedJob) dropped(arg any) { arg.(*groupLimit).group.end(ErrClosed) }
+func (limitedJob) dropped(arg any) {
+	l := arg.(*groupLimit)
+	l.group.fail(ErrClosed)
+	l.end()
+}

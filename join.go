@@ -127,7 +127,7 @@ func offerAndJoin[A, R any](w *worker, fn func(A) R, a, b A) (R, R, *PanicError)
 		w.joins.unstolen = 0 // the last recursion says nothing about this one
 	}
 	w.tally.submitted.Inc() // past the ceiling or Abort too, since a join cannot fail
-	f.openOn(unbooked)
+	f.reopen()
 	w.push(task{job: f})
 	return runHalves(w.pool, f, fn, a, b)
 }
@@ -137,7 +137,8 @@ func joinFromOutside[A, R any](p *Pool, w *worker, fn func(A) R, a, b A) (ra, rb
 	err := p.submitTicket(context.Background(), w, patient, func(account account) ticket {
 		f = reuseFork[A, R](&p.forks, nil)
 		f.labels, f.fn, f.a, f.b = p.labels, fn, a, b
-		f.openOn(account)
+		f.account = account
+		f.state.Store(claimOpen)
 		return f
 	})
 	if err == nil {

@@ -113,7 +113,7 @@ func (l *loop) drive(w *worker) error {
 		l.state.Store(claimTaken)
 	} else {
 		err := p.submitTicket(l.parent, w, patient, func(a account) ticket {
-			l.openOn(a)
+			l.account = a
 			return l
 		})
 		if err != nil {
@@ -307,7 +307,7 @@ func (l *loop) unlockAndInvite(w *worker) {
 	invite := wanted && !l.open()
 	if invite {
 		w.tally.submitted.Inc()
-		l.openOn(unbooked)
+		l.reopen()
 	}
 	l.mu.Unlock()
 	if invite {

@@ -216,8 +216,8 @@ func (p *Pool) enqueue(ctx context.Context, w *worker, t task, m mode) error {
 	return nil
 }
 
-// submitTicket is submit for a ticket. It calls accepted, which must open the
-// ticket's claim on the given account, just before the ticket is queued.
+// submitTicket is submit for a ticket. Once the task is accepted, it queues the
+// ticket that accepted returns, whose claim must be open on the given account.
 func (p *Pool) submitTicket(ctx context.Context, w *worker, m mode, accepted func(account) ticket) error {
 	if p.owns(w) {
 		err := w.admit(m)

@@ -60,6 +60,9 @@ func (r *reader) runLease(w *worker, depth int) {
 			return
 		}
 		t := l.view.take(i)
+		if w.ends.group != nil && !w.ends.group.has(t) {
+			w.reportEnds()
+		}
 		t.job.run(w, t.arg)
 		w.tally.endDownTo(depth)
 	}

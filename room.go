@@ -37,14 +37,21 @@ type room struct {
 
 	turn *semaphore.Weighted // lines up those outsiders; the first holds it
 
-	_        prim.Pad
-	released [accounts]prim.Uint32 // tasks started through a claim, without the lock
-	_        prim.Pad
+	// Tasks started through a claim, which workers count without the lock.
+	released [releaseStripes]struct {
+		_     prim.Pad
+		tasks [accounts]prim.Uint32
+	}
+	_ prim.Pad
 }
+
+// releaseStripes spreads workers over enough cache lines that few share one, while
+// a recount need not visit every worker.
+const releaseStripes = 8
 
 // release gives back the room of one task without the lock. The caller then
 // wakes roomWaiters.
-func (r *room) release(a account) { r.released[a].Inc() }
+func (r *room) release(a account, stripe int) { r.released[stripe].tasks[a].Inc() }
 
 // vacate gives back the room of n tasks. p.mu is held.
 func (p *Pool) vacate(a account, n int) {
@@ -58,8 +65,12 @@ func (p *Pool) vacate(a account, n int) {
 // submitters off the workers' cache lines.
 func (p *Pool) recount() {
 	p.stock.settleAll()
-	for a := outside; a < accounts; a++ {
-		p.room.booked[a] -= int(p.room.released[a].Swap(0))
+	for i := range p.room.released {
+		for a := outside; a < accounts; a++ {
+			if n := &p.room.released[i].tasks[a]; n.Load() != 0 {
+				p.room.booked[a] -= int(n.Swap(0))
+			}
+		}
 	}
 }
 

@@ -147,6 +147,14 @@ func (t *tally) endDownTo(depth int) {
 	}
 }
 
+// pay counts what is owed, so that a waiter who is told next finds it counted.
+func (t *tally) pay() {
+	if t.owes {
+		t.owes = false
+		t.completed.Inc()
+	}
+}
+
 // finish ends and counts the innermost task.
 func (t *tally) finish() {
 	t.depth--

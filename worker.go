@@ -20,9 +20,10 @@ func (p *Pool) owns(w *worker) bool { return w != nil && w.pool == p }
 
 // A worker runs tasks on one goroutine, or after a Goexit on that one's successor.
 type worker struct {
-	pool  *Pool
-	deque deque
-	tally tally
+	pool   *Pool
+	stripe int // of room.released
+	deque  deque
+	tally  tally
 
 	// Owner only.
 	global    reader
@@ -32,6 +33,7 @@ type worker struct {
 	inBlock   bool // counted as blocked
 	lanes     []*lane
 	slot      *groupLimit // of the running function, unless that is in a wait
+	ends      groupEnds
 	joins     joinState
 	labels    labelState
 	unwinding unwinding
@@ -53,7 +55,7 @@ type worker struct {
 }
 
 func (p *Pool) newWorker() *worker {
-	w := &worker{pool: p, unpark: newBell(), labels: labelState{recent: p.labels}}
+	w := &worker{pool: p, stripe: p.workers.Len() % releaseStripes, unpark: newBell(), labels: labelState{recent: p.labels}}
 	w.member.Value, w.parked.Value, w.stocked.Value = w, w, w
 	w.sleeper.init()
 	p.workers.PushBack(&w.member)
@@ -76,7 +78,10 @@ func (w *worker) main() {
 	}()
 	for !w.retired {
 		w.resetLabels()
-		w.pool.attempt(w.serve, func(*PanicError) { w.tally.endDownTo(0) })
+		w.pool.attempt(w.serve, func(*PanicError) {
+			w.tally.endDownTo(0)
+			w.reportEnds()
+		})
 	}
 }
 
@@ -95,6 +100,7 @@ func (w *worker) serve() {
 		t.job.run(w, t.arg)
 		w.tally.endDownTo(0)
 		w.global.runLease(w, 0)
+		w.reportEnds()
 	}
 }
 

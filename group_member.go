@@ -1,0 +1,109 @@
+package gatepool
+
+import "slices"
+
+// A member is the ticket of a function of a group with no limit. It is queued
+// like any other task, and listed in its group, where a waiter can find it.
+type member struct {
+	claim
+	group *Group
+	fn    func() error // the winner of the claim clears it
+}
+
+// Members are allocated together: few at first, and up to 1.5 KB of them.
+const (
+	minFresh = 4
+	maxFresh = 64
+)
+
+// enrol makes a member of an accepted function.
+func (g *Group) enrol(fn func() error, a account) *member {
+	accepted := g.accepted.Inc()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.fresh) == 0 {
+		g.fresh = make([]member, min(max(accepted, minFresh), maxFresh))
+	}
+	m := &g.fresh[0]
+	g.fresh = g.fresh[1:]
+	m.group, m.fn, m.account = g, fn, a
+	if len(g.members) == cap(g.members) {
+		// Forget the started ones, or a long-lived group would grow for ever.
+		g.members = slices.DeleteFunc(g.members, (*member).discard)
+		g.members = slices.Grow(g.members, len(g.members)+minFresh)
+	}
+	g.members = append(g.members, m)
+	return m
+}
+
+func (g *Group) has(t task) bool {
+	m, ok := t.job.(*member)
+	return ok && m.group == g
+}
+
+// newestOpen returns the newest member that has not started, or nil.
+func (g *Group) newestOpen() *member {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for len(g.members) > 0 {
+		if m := g.members[len(g.members)-1]; m.open() {
+			return m
+		}
+		popLast(&g.members)
+	}
+	return nil
+}
+
+func (g *Group) helpMembers(w *worker) (helped bool) {
+	for g.active() > 0 {
+		m := g.newestOpen()
+		if m == nil {
+			break
+		}
+		if m.startEarly(w) {
+			helped = true
+			m.execute(w, func() {
+				w.tally.finish()
+				g.end(1)
+			})
+		}
+	}
+	return helped
+}
+
+func (m *member) run(w *worker, _ any) {
+	if m.start(w) {
+		m.execute(w, func() {
+			w.tally.endDownTo(0)
+			w.ends = groupEnds{m.group, w.ends.count + 1}
+		})
+	}
+}
+
+func (m *member) execute(w *worker, ended func()) {
+	fn := m.fn
+	m.fn = nil
+	m.group.call(w, fn, ended)
+}
+
+func (m *member) dropped(any) {
+	m.fn = nil
+	m.group.fail(ErrClosed)
+	m.group.end(1)
+}
+
+// groupEnds is the members that a worker has run in a row and not yet reported.
+// While it runs another, the group is not over anyway, so it reports only before it
+// does anything else. That keeps a shared counter off each function's path.
+type groupEnds struct {
+	group *Group
+	count uint32
+}
+
+func (w *worker) reportEnds() {
+	if ends := w.ends; ends.group != nil {
+		w.ends = groupEnds{}
+		w.tally.pay()
+		ends.group.end(ends.count)
+	}
+}
