@@ -178,6 +178,7 @@ func (l *lane) next(w *worker, r *reader, enough func() bool) (task, bool) {
 		return t, true
 	}
 	p := w.pool
+	r.lap(p)
 	p.mu.Lock()
 	defer p.unlock()
 	r.giveBack(p)
@@ -195,6 +196,7 @@ func (l *lane) next(w *worker, r *reader, enough func() bool) (task, bool) {
 
 func (l *lane) vacateSlot(w *worker, r *reader) {
 	p := w.pool
+	r.lap(p)
 	p.mu.Lock()
 	defer p.unlock()
 	r.giveBack(p)

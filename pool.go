@@ -147,9 +147,9 @@ func (p *Pool) Submit(fn func()) error {
 	if !p.mu.TryLock() {
 		p.mu.Lock()
 	}
-	if p.backlogged() && p.hasRoom() && p.global.fits(t) {
+	if p.backlogged() && p.hasRoom() && p.global.fits(t, outside) {
 		p.book(outside)
-		p.global.put(t, outside)
+		p.global.put(t)
 		p.mu.Unlock()
 		return nil
 	}
@@ -207,6 +207,12 @@ func (p *Pool) submit(ctx context.Context, t task, m mode) error {
 
 // enqueue admits t to the global fifo. It is called with p.mu held, and releases it.
 func (p *Pool) enqueue(ctx context.Context, w *worker, t task, m mode) error {
+	if !p.owns(w) && p.backlogged() && p.hasRoom() && p.global.fits(t, outside) {
+		p.book(outside)
+		p.global.put(t)
+		p.mu.Unlock()
+		return nil
+	}
 	a, err := p.admit(ctx, w, m)
 	if err != nil {
 		p.unlock()

@@ -1,6 +1,10 @@
 package gatepool
 
-import "example.com/gatepool/internal/list"
+import (
+	"slices"
+
+	"example.com/gatepool/internal/list"
+)
 
 // A fifo is a queue under the pool's lock: the global one, the urgent one, or a
 // lane's. It is a chain of segments, so it never copies as it grows, and gives
@@ -22,10 +26,14 @@ type fifo struct {
 
 type segment struct {
 	slots
-	accounts []account // one for each slot
+	account  account   // that every entry is on, or mixed
+	accounts []account // one for each slot, if mixed
 	next     *segment
 	holds    int // one for being in a fifo's chain, and one for each lease
 }
+
+// mixed is the account of a segment whose entries are on several.
+const mixed = accounts
 
 // A span is a run of entries in one segment that are all on one account.
 type span struct {
@@ -39,20 +47,41 @@ func (q *fifo) push(t task, a account) {
 	if q.tail == nil || q.write == len(q.tail.jobs) {
 		q.extend()
 	}
-	if !q.tail.fits(t) {
-		q.tail.widen() // earlier leases keep their own, narrow view
+	seg := q.tail
+	if !seg.fits(t) {
+		seg.widen() // earlier leases keep their own, narrow view
 	}
-	q.put(t, a)
+	if q.write == 0 {
+		seg.account = a
+	} else if seg.account != a {
+		seg.mix(q.write, a)
+	}
+	q.put(t)
 }
 
-// fits reports whether a queue that has work can take t without growing.
-func (q *fifo) fits(t task) bool { return q.write < len(q.tail.jobs) && q.tail.fits(t) }
+// fits reports whether push(t, a), to a queue that has work, would be only put(t).
+func (q *fifo) fits(t task, a account) bool {
+	return q.write < len(q.tail.jobs) && q.tail.account == a && q.tail.fits(t)
+}
 
-func (q *fifo) put(t task, a account) {
+func (q *fifo) put(t task) {
 	q.tail.put(q.write, t)
-	q.tail.accounts[q.write] = a
 	q.write++
 	q.size++
+}
+
+// mix records that slot i is on a, whatever those before it are on.
+func (s *segment) mix(i int, a account) {
+	if s.account != mixed {
+		if s.accounts == nil {
+			s.accounts = make([]account, len(s.jobs))
+		}
+		for j := range i {
+			s.accounts[j] = s.account
+		}
+		s.account = mixed
+	}
+	s.accounts[i] = a
 }
 
 func (q *fifo) extend() {
@@ -76,9 +105,12 @@ func (q *fifo) cut(want int) span {
 		q.stock.release(done)
 	}
 	seg := q.head
-	s := span{seg, q.read, q.read + 1, seg.accounts[q.read]}
-	for end := min(q.read+min(want, q.size), len(seg.jobs)); s.hi < end && seg.accounts[s.hi] == s.account; {
-		s.hi++
+	s := span{seg, q.read, min(q.read+min(want, q.size), len(seg.jobs)), seg.account}
+	if s.account == mixed {
+		s.account = seg.accounts[s.lo]
+		if n := slices.IndexFunc(seg.accounts[s.lo:s.hi], func(a account) bool { return a != s.account }); n >= 0 {
+			s.hi = s.lo + n
+		}
 	}
 	q.read = s.hi
 	q.size -= s.hi - s.lo
@@ -138,7 +170,7 @@ type stock struct {
 
 func (s *stock) newSegment(size int) *segment {
 	if size < maxSegment || len(s.spareSegments) == 0 {
-		return &segment{slots: slots{jobs: make([]job, size)}, accounts: make([]account, size), holds: 1}
+		return &segment{slots: slots{jobs: make([]job, size)}, holds: 1}
 	}
 	// The slots are empty already, but their cache lines are with the workers that
 	// emptied them. Writing them now fetches many at once, where pushes would each
@@ -146,7 +178,6 @@ func (s *stock) newSegment(size int) *segment {
 	seg := popLast(&s.spareSegments)
 	clear(seg.jobs)
 	clear(seg.args)
-	clear(seg.accounts)
 	seg.holds = 1
 	return seg
 }

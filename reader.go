@@ -11,12 +11,12 @@ const (
 	// lock, and too short for anyone to notice the tasks that it holds up.
 	batchTime = 20 * time.Microsecond
 
-	// A reader that has caught up with a busy producer, and finds fewer than
-	// trickle entries, spins lingerSpins times (about 2 µs) to let more gather.
-	// If none do, it skips the next lingerBackoff chances.
-	trickle       = 64
-	lingerSpins   = 4000
-	lingerBackoff = 64
+	// A reader on the heels of a producer spins lingerSpins times, about as long as
+	// filling a segment takes. If fewer than lingerGain entries come meanwhile, it
+	// skips the next lingerBackoff chances.
+	lingerSpins   = 24000
+	lingerGain    = 16
+	lingerBackoff = 256
 )
 
 // nextBatch returns how many items should fill the time target, given that n
@@ -32,11 +32,12 @@ type reader struct {
 	lease *lease // nil, or held by this reader
 	batch int    // entries to ask for; 0 means 1
 
-	timed   int           // entries in the batch being timed, or 0
-	takenAt time.Duration // on the pool's clock
+	timed int           // entries in the batch being timed, or 0
+	lapAt time.Duration // when that began, on the pool's clock; 0 if the next must read it
 
-	caughtUp bool // the last take emptied the queue
-	backoff  int
+	streaming bool // the last take was not of tasks' own entries,
+	left      int  // and left this many behind
+	backoff   int
 }
 
 // next claims an entry from the lease without the pool's lock, and counts it.
@@ -85,12 +86,20 @@ func (w *worker) claim(l *lease) (slot int, ok bool) {
 	return slot, true
 }
 
+// lap sizes the next batch by the one that has just ended. It is called before
+// p.mu is taken, which keeps the clock out of the critical section.
+func (r *reader) lap(p *Pool) {
+	if r.timed == 0 {
+		r.lapAt = 0
+		return
+	}
+	now := p.now()
+	r.batch = nextBatch(r.timed, now-r.lapAt, batchTime, maxSegment)
+	r.timed, r.lapAt = 0, now
+}
+
 // giveBack ends the current batch. p.mu is held.
 func (r *reader) giveBack(p *Pool) {
-	if r.timed > 0 {
-		r.batch = nextBatch(r.timed, p.now()-r.takenAt, batchTime, maxSegment)
-		r.timed = 0
-	}
 	if r.lease != nil {
 		p.stock.giveBack(r.lease)
 		r.lease = nil
@@ -105,14 +114,17 @@ func (r *reader) take(w *worker, q *fifo, strict bool) (task, bool) {
 	want := max(1, r.batch)
 	t, account, l, ok := q.take(want, strict || want == 1)
 	if !ok {
-		r.caughtUp = false
+		r.streaming = false
 		return task{}, false
 	}
-	r.lease, r.caughtUp = l, q.size == 0 && account == outside
+	r.lease, r.left, r.streaming = l, q.size, account != inside
 	if l != nil {
-		r.timed, r.takenAt = l.hi-l.lo+1, p.now()
+		r.timed = l.hi - l.lo + 1
 	} else if want == 1 && q.size > 0 {
-		r.timed, r.takenAt = 1, p.now()
+		r.timed = 1
+	}
+	if r.timed > 0 && r.lapAt == 0 {
+		r.lapAt = p.now()
 	}
 	w.beginBooked(account)
 	return t, true
@@ -129,15 +141,14 @@ func (w *worker) beginBooked(a account) {
 	}
 }
 
-// linger drops p.mu for a moment if the reader is on the heels of a producer.
-// Taking each task as it arrives would move the lock's cache line between their
-// cores twice a task, which costs the producer several times what a push does.
+// linger drops p.mu for a moment if a producer is filling the segment that the
+// reader would take from. Taking each task as it arrives would move the lock and
+// the slots between their cores, which costs the producer many times what a push does.
 func (r *reader) linger(p *Pool, q *fifo) {
 	found := q.size
-	if !r.caughtUp || found == 0 || found >= trickle || p.procs == 1 {
+	if !r.streaming || found <= r.left || found > q.write || p.procs == 1 {
 		return
 	}
-	r.caughtUp = false
 	if r.backoff > 0 {
 		r.backoff--
 		return
@@ -145,7 +156,7 @@ func (r *reader) linger(p *Pool, q *fifo) {
 	p.unlock()
 	prim.Spin(lingerSpins)
 	p.mu.Lock()
-	if q.size <= found+1 {
+	if q.size < found+lingerGain {
 		r.backoff = lingerBackoff
 	}
 }

@@ -99,6 +99,7 @@ func (w *worker) search() (task, bool) {
 	p := w.pool
 	w.shrinkDeque()
 	w.resetLabels()
+	w.global.lap(p)
 	p.mu.Lock()
 	w.global.giveBack(p)
 	w.global.linger(p, &p.global)

@@ -27,11 +27,11 @@ type Uint64 struct {
 	atomic.Uint64
 }
 
-// A contended Lock waits backoffSpins (about a microsecond) between tries, and
-// sleeps after backoffTries of them.
+// A contended Lock spins between tries, twice as long each time, from about the
+// length of a section up to about 10 µs. Then it sleeps.
 const (
-	backoffSpins = 2500
-	backoffTries = 16
+	minBackoff = 1 << 11
+	maxBackoff = 1 << 15
 )
 
 // Mutex is a lock for sections of a few nanoseconds. A sync.Mutex puts a loser to
@@ -47,8 +47,8 @@ func (m *Mutex) Lock() {
 }
 
 func (m *Mutex) backOff() {
-	for range backoffTries {
-		Spin(backoffSpins)
+	for spins := minBackoff; spins <= maxBackoff; spins *= 2 {
+		Spin(spins)
 		if m.TryLock() {
 			return
 		}
