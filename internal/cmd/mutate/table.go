@@ -50,9 +50,9 @@ var mutations = []mutation{
 	},
 	{
 		name:  "explore: a lease's holder trusts its first look",
-		file:  "lease.go",
-		old:   "if i >= l.hi {",
-		new:   "if false {",
+		file:  "reader.go",
+		old:   "slot >= l.hi {",
+		new:   "false {",
 		suite: explorer("QueuedTasksRunOnce"),
 	},
 	{
@@ -70,10 +70,10 @@ var mutations = []mutation{
 		suite: explorer("EveryWaitForRoomEnds"),
 	},
 	{
-		name:  "explore: a group's waiter reads ended before it sets wakeAt",
+		name:  "explore: a group looks for waiters before it counts an end",
 		file:  "group.go",
-		old:   "g.wakeAt.Store(g.accepted)",
-		new:   "defer g.wakeAt.Store(g.accepted)",
+		old:   "int32(g.ended.Add(n)-g.wakeAt.Load()) >= 0",
+		new:   "before := g.awaited.waiters.occupied(); g.ended.Add(n) > 0 && before",
 		suite: explorer("EveryWaitEnds/a_group"),
 	},
 	{
