@@ -59,7 +59,6 @@ func (q *fifo) take(want int, strict bool) (t task, a account, l *lease, ok bool
 			l = q.grant(s, from)
 			l.held = true
 		}
-		q.rewind()
 		return t, s.account, l, true
 	}
 }

@@ -51,18 +51,22 @@ func (s *laneSet) submit(ctx context.Context, t task, m mode, find func() *lane)
 	p, w := s.pool, currentWorker()
 	p.mu.Lock()
 	a, err := p.admit(ctx, w, m)
-	if err == nil {
-		find().push(t, a)
+	if err == nil && !find().push(t, a) {
+		p.mu.Unlock() // nothing that unlock looks at has changed
+		return nil
 	}
 	p.unlock()
 	return err
 }
 
-func (l *lane) push(t task, a account) {
+// push queues t, and reports whether that changed anything outside the lane.
+func (l *lane) push(t task, a account) bool {
 	l.queue.push(t, a)
-	if l.running < l.set.limit && (l.tickets == 0 || l.node.List() != &l.set.ready) {
-		l.update(1)
+	if l.running >= l.set.limit || l.tickets > 0 && l.node.List() == &l.set.ready {
+		return false
 	}
+	l.update(1)
+	return true
 }
 
 func (l *lane) startable() bool { return l.running < l.set.limit && l.queue.hasWork() }

@@ -44,6 +44,9 @@ type span struct {
 
 // push appends t, which is already booked to a.
 func (q *fifo) push(t task, a account) {
+	if q.size == 0 && q.head != nil && q.head.holds == 1 {
+		q.read, q.write = 0, 0 // so a queue that is never long needs no large segment
+	}
 	if q.tail == nil || q.write == len(q.tail.jobs) {
 		q.extend()
 	}
@@ -116,14 +119,6 @@ func (q *fifo) cut(want int) span {
 	q.size -= s.hi - s.lo
 	q.cuts++
 	return s
-}
-
-// rewind lets an empty queue use its segment again from the start, so that one
-// which never holds many entries never needs a large segment.
-func (q *fifo) rewind() {
-	if q.size == 0 && q.head != nil && q.head.holds == 1 {
-		q.read, q.write = 0, 0
-	}
 }
 
 // shed lets go of an empty queue's segment if it is large, for a lane that may
