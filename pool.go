@@ -133,7 +133,8 @@ func (p *Pool) now() time.Duration { return time.Since(p.born) }
 //
 // A task's own submissions join its worker's queue, newest first, where other
 // workers may steal them. They never wait and are accepted during a drain. They
-// get [ErrFull] only when that queue holds 1<<24 tasks, or the limit if higher.
+// get [ErrFull] only when the workers' queues hold about 1<<24 tasks, or the
+// limit if that is higher.
 func (p *Pool) Submit(fn func()) error {
 	if fn == nil {
 		return ErrNilTask

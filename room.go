@@ -14,6 +14,10 @@ const (
 	// higher.
 	ownCeiling = 1 << 24
 
+	// The deques share one ceiling, or tasks that multiply would fill one on each
+	// core. A worker adds them up each time that its own grows by ceilingCheckEvery.
+	ceilingCheckEvery = 1 << 16
+
 	// maxQueue is the most that any queue holds, whatever the limit. Twice that must
 	// fit in the 32 bits of a deque's indices and of an int.
 	maxQueue = 1<<30 - 1
@@ -148,6 +152,19 @@ func (p *Pool) findOwnRoom(m mode) error {
 		}
 	}
 	return nil
+}
+
+// dequesFull reports whether the deques together are at the ceiling.
+func (p *Pool) dequesFull() bool {
+	p.mu.Lock()
+	defer p.unlock()
+	room := p.ceiling
+	for w := range p.stocked.All() {
+		if room -= w.deque.len(); room <= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // waitForRoom waits, first come first served, until there is room for an

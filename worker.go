@@ -107,10 +107,10 @@ func (w *worker) serve() {
 // admit accepts a task for the worker's deque.
 func (w *worker) admit(m mode) error {
 	p := w.pool
-	switch {
+	switch queued := w.deque.len(); {
 	case p.hinted(hintAborted):
 		return ErrClosed
-	case w.deque.len() >= p.ownLimit(m):
+	case queued >= p.ownLimit(m), queued%ceilingCheckEvery == ceilingCheckEvery-1 && p.dequesFull():
 		return p.reject()
 	}
 	w.tally.submitted.Inc()
