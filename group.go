@@ -64,7 +64,7 @@ func (p *Pool) NewGroup(ctx context.Context) (*Group, context.Context) {
 // panics if the limit is 0.
 func (g *Group) Go(fn func() error) {
 	if err := g.submit(fn, patient); err != nil {
-		g.fail(err)
+		g.refuse(err)
 	}
 }
 
@@ -73,7 +73,7 @@ func (g *Group) Go(fn func() error) {
 // which is an error of the group.
 func (g *Group) TryGo(fn func() error) bool {
 	if fn == nil {
-		g.fail(ErrNilTask)
+		g.refuse(ErrNilTask)
 	}
 	return g.submit(fn, hasty) == nil
 }
@@ -89,7 +89,7 @@ func (g *Group) Wait() error {
 }
 
 // WaitAll is like [Group.Wait], but returns all the errors, joined in the order
-// in which they occurred.
+// in which they occurred. Consecutive refusals for one reason appear once.
 func (g *Group) WaitAll() error { return errors.Join(g.wait()...) }
 
 func (g *Group) wait() []error {
@@ -168,6 +168,17 @@ func (g *Group) call(w *worker, fn func() error, ended func()) {
 func (g *Group) end(n uint32) {
 	if int32(g.ended.Add(n)-g.wakeAt.Load()) >= 0 {
 		g.pool.wakeAll(&g.awaited.waiters)
+	}
+}
+
+// refuse records a function that will not run. A run of refusals for one reason is
+// one error, or a loop of Go on a closed pool would fill memory with them.
+func (g *Group) refuse(reason error) {
+	g.mu.Lock()
+	repeated := len(g.errs) > 0 && errors.Is(reason, g.errs[len(g.errs)-1])
+	g.mu.Unlock()
+	if !repeated {
+		g.fail(reason)
 	}
 }
 

@@ -185,6 +185,6 @@ func (fn limitedJob) run(w *worker, arg any) {
 
 func (limitedJob) dropped(arg any) {
 	l := arg.(*groupLimit)
-	l.group.fail(ErrClosed)
+	l.group.refuse(ErrClosed)
 	l.end()
 }

@@ -88,7 +88,7 @@ func (m *member) execute(w *worker, ended func()) {
 
 func (m *member) dropped(any) {
 	m.fn = nil
-	m.group.fail(ErrClosed)
+	m.group.refuse(ErrClosed)
 	m.group.end(1)
 }
 
