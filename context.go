@@ -56,7 +56,7 @@ type suppressed struct{ context.Context }
 // valueless is a cancellable context with no values. The only key that it answers
 // is the private one by which package context finds a cause, and links a child to
 // its parent without a goroutine.
-var valueless, _ = context.WithCancel(context.Background()) //nolint:govet // it has no parent to leak into
+var valueless, _ = context.WithCancel(context.Background()) // it has no parent to leak into
 
 func (s suppressed) Value(key any) any {
 	if valueless.Value(key) == nil {
@@ -64,6 +64,9 @@ func (s suppressed) Value(key any) any {
 	}
 	return s.Context.Value(key)
 }
+
+// String keeps the hidden values out of logs too.
+func (suppressed) String() string { return "gatepool.SuppressFlow" }
 
 // AfterFunc keeps deriving from s as cheap as deriving from the context beneath.
 func (s suppressed) AfterFunc(fn func()) (stop func() bool) {

@@ -21,7 +21,7 @@ const (
 type Growth int
 
 const (
-	// Adaptive, the default, notices blocked workers whether or not they signal,
+	// Adaptive is the default. It notices blocked workers whether or not they signal,
 	// and replaces them in steps that start above a hundred and multiply, for as
 	// long as that raises throughput.
 	Adaptive Growth = iota
