@@ -16,8 +16,9 @@ const (
 	chunkTime = 50 * time.Microsecond
 
 	// No chunk is more than a 1/(tailShare*GOMAXPROCS) of what is left, so that the
-	// workers finish together.
-	tailShare = 2
+	// workers finish together, unless that would take less than minChunkTime.
+	tailShare    = 2
+	minChunkTime = 2 * time.Microsecond
 )
 
 // A loop hands out the indices of one call in chunks. Each worker in it sizes its
@@ -213,15 +214,12 @@ func (l *loop) work(w *worker, enough func() bool) (worked bool) {
 	c := &chunk{loop: l}
 	defer l.leave(w, c, w.wear(l.labels))
 
-	for size := 1; l.take(w, c, size); {
+	for last := (pace{}); l.take(w, c, last); {
 		worked = true
-		size = c.hi - c.lo
-		start := l.pool.now()
+		size, start := c.hi-c.lo, l.pool.now()
 		l.runChunk(w, c)
-		if c.lo < c.hi {
-			size = 1
-		} else {
-			size = nextBatch(size, l.pool.now()-start, chunkTime, maxQueue)
+		if last = (pace{}); c.lo == c.hi {
+			last = pace{size, l.pool.now() - start}
 		}
 		if enough() {
 			break
@@ -259,8 +257,8 @@ func (l *loop) bodyFailed(c *chunk, err error) {
 	}
 }
 
-// take hands back what is left of c, and refills it with about size bodies.
-func (l *loop) take(w *worker, c *chunk, size int) bool {
+// take hands back what is left of c, and refills it to suit the last chunk's pace.
+func (l *loop) take(w *worker, c *chunk, last pace) bool {
 	l.mu.Lock()
 	l.handBack(c)
 	if !l.hasWork() {
@@ -273,16 +271,15 @@ func (l *loop) take(w *worker, c *chunk, size int) bool {
 
 	from := &l.pending[len(l.pending)-1]
 	left := from.hi - from.lo
-	if l.grain > 0 {
-		size = l.grain
-	} else {
-		size = max(1, min(size, left/l.shares))
+	size := l.grain
+	if size == 0 {
+		size = last.next(chunkTime, max(left/l.shares, last.fit(minChunkTime, left)))
 	}
 	c.interval, c.recalls = interval{from.lo, from.lo + min(size, left)}, l.recalls.Load()
 	if from.lo = c.hi; from.lo == from.hi {
 		l.pending = l.pending[:len(l.pending)-1]
 	}
-	l.unlockAndInvite(w)
+	l.unlockAndInvite(w, l.stepwise && l.grain == 0 && c.hi-c.lo > 1)
 	return true
 }
 
@@ -301,9 +298,10 @@ func (l *loop) handBack(c *chunk) {
 }
 
 // unlockAndInvite releases l.mu, and offers the work that is left to the waiter and
-// to one more worker.
-func (l *loop) unlockAndInvite(w *worker) {
-	wanted := l.hasWork() && l.working < l.limit
+// to one more worker. If none is left but w's chunk is divisible, the invitation
+// still brings someone to recall it.
+func (l *loop) unlockAndInvite(w *worker, divisible bool) {
+	wanted := (l.hasWork() || divisible) && l.working < l.limit
 	invite := wanted && !l.open()
 	if invite {
 		w.tally.submitted.Inc()
@@ -324,7 +322,7 @@ func (l *loop) leave(w *worker, c *chunk, labels *labelSet) {
 	l.handBack(c)
 	l.working--
 	last := l.working == 0 && !l.hasWork()
-	l.unlockAndInvite(w)
+	l.unlockAndInvite(w, false)
 	if last {
 		if l.startEarly(w) { // withdraws the invitation
 			w.tally.finish()

@@ -19,13 +19,6 @@ const (
 	lingerBackoff = 256
 )
 
-// nextBatch returns how many items should fill the time target, given that n
-// took elapsed. It grows fourfold at most, since one quick batch proves little.
-func nextBatch(n int, elapsed, target time.Duration, most int) int {
-	fit := float64(n) * float64(target) / float64(max(elapsed, target/4))
-	return max(1, int(min(fit, float64(most))))
-}
-
 // A reader is one worker's place in a fifo: its lease, and what it has learnt of
 // how large a lease to ask for.
 type reader struct {
@@ -94,7 +87,7 @@ func (r *reader) lap(p *Pool) {
 		return
 	}
 	now := p.now()
-	r.batch = nextBatch(r.timed, now-r.lapAt, batchTime, maxSegment)
+	r.batch = pace{r.timed, now - r.lapAt}.next(batchTime, maxSegment)
 	r.timed, r.lapAt = 0, now
 }
 

@@ -161,7 +161,7 @@ type stealRecord struct {
 // last ones were quick, and one if they were slow or were the roots of subtrees.
 func (w *worker) stealBatch() int {
 	now := w.pool.now()
-	n := nextBatch(w.lastSteal.tasks, now-w.lastSteal.at, batchTime, keptRing)
+	n := pace{w.lastSteal.tasks, now - w.lastSteal.at}.next(batchTime, keptRing)
 	w.lastSteal.at = now
 	return n
 }
