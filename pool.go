@@ -145,9 +145,7 @@ func (p *Pool) Submit(fn func()) error {
 	if p.owns(w) {
 		return w.submit(t, patient)
 	}
-	if !p.mu.TryLock() {
-		p.mu.Lock()
-	}
+	p.mu.Lock()
 	if p.backlogged() && p.hasRoom() && p.global.fits(t, outside) {
 		p.book(outside)
 		p.global.put(t)

@@ -6,7 +6,6 @@
 package prim
 
 import (
-	"sync"
 	std "sync/atomic"
 
 	"go.uber.org/atomic"
@@ -25,33 +24,4 @@ type (
 type Uint64 struct {
 	_ [0]std.Uint64 // lends its alignment
 	atomic.Uint64
-}
-
-// A contended Lock spins between tries, twice as long each time, from about the
-// length of a section up to about 10 µs. Then it sleeps.
-const (
-	minBackoff = 1 << 11
-	maxBackoff = 1 << 15
-)
-
-// Mutex is a lock for sections of a few nanoseconds. A sync.Mutex puts a loser to
-// sleep at once if other goroutines are runnable, and then each Unlock pays to wake
-// one. Backing off instead lets the winner keep the cache line for a run of sections.
-type Mutex struct{ sync.Mutex }
-
-// Lock locks m.
-func (m *Mutex) Lock() {
-	if !m.TryLock() {
-		m.backOff()
-	}
-}
-
-func (m *Mutex) backOff() {
-	for spins := minBackoff; spins <= maxBackoff; spins *= 2 {
-		Spin(spins)
-		if m.TryLock() {
-			return
-		}
-	}
-	m.Mutex.Lock()
 }

@@ -31,14 +31,6 @@ func (m *Mutex) Lock() {
 	m.held = true
 }
 
-// TryLock takes m if it is free, and reports whether it did.
-func (m *Mutex) TryLock() bool {
-	explore.Step()
-	free := !m.held
-	m.held = true
-	return free
-}
-
 // Unlock frees m.
 func (m *Mutex) Unlock() {
 	if !m.held {
