@@ -3,7 +3,6 @@
 package prim
 
 import (
-	"runtime"
 	"sync"
 
 	"go.uber.org/atomic"
@@ -24,20 +23,34 @@ const (
 // Here a loser backs off, which leaves the winner the cache line for a run of
 // sections, and those who give up wait in a line that newcomers may pass.
 type Mutex struct {
-	held   atomic.Uint32
+	state  atomic.Uint32
 	lining atomic.Uint32 // goroutines in the line
-	line   sync.Mutex    // held by the first of them, who polls
+	line   sync.Mutex    // held by the first of them
+	bed    sync.Mutex    // where that one sleeps; locked while state is awaited
 }
+
+const (
+	free = iota
+	held
+	awaited // held, and Unlock must wake the first in line
+)
 
 // Lock locks m.
 func (m *Mutex) Lock() {
-	if !m.held.CompareAndSwap(0, 1) {
+	if !m.state.CompareAndSwap(free, held) {
 		m.lockSlow()
 	}
 }
 
 // Unlock unlocks m.
-func (m *Mutex) Unlock() { m.held.Store(0) }
+func (m *Mutex) Unlock() {
+	if m.state.Swap(free) == awaited {
+		m.wake()
+	}
+}
+
+//go:noinline
+func (m *Mutex) wake() { m.bed.Unlock() }
 
 func (m *Mutex) lockSlow() {
 	longest := maxBackoff
@@ -49,8 +62,12 @@ func (m *Mutex) lockSlow() {
 	}
 	m.lining.Inc()
 	m.line.Lock()
-	for !m.try() && !m.backOff(maxBackoff) {
-		runtime.Gosched() // the holder may need this processor
+	for !m.try() && !m.backOff(minBackoff) {
+		m.bed.Lock()
+		if m.state.CompareAndSwap(held, awaited) {
+			m.bed.Lock()
+		}
+		m.bed.Unlock()
 	}
 	m.line.Unlock()
 	m.lining.Dec()
@@ -64,4 +81,4 @@ func (m *Mutex) backOff(longest int) (locked bool) {
 	return locked
 }
 
-func (m *Mutex) try() bool { return m.held.Load() == 0 && m.held.CompareAndSwap(0, 1) }
+func (m *Mutex) try() bool { return m.state.Load() == free && m.state.CompareAndSwap(free, held) }
