@@ -10,15 +10,17 @@ type claim struct {
 }
 
 const (
-	claimOpen     = iota
-	claimReopened // open again, for a task in a deque, whatever account says
-	claimTaken    // the task is running, or will never run
-	claimEnded    // its outcome may be read
+	claimOpen      = iota
+	claimReopened  // open again, for a task in a deque, whatever account says
+	claimTaken     // the task is running, or will never run
+	claimEnded     // its outcome may be read
+	claimAbandoned // the same, but its function was never called
 )
 
-func (c *claim) open() bool  { return c.state.Load() < claimTaken }
-func (c *claim) ended() bool { return c.state.Load() == claimEnded }
-func (c *claim) reopen()     { c.state.Store(claimReopened) }
+func (c *claim) open() bool      { return c.state.Load() < claimTaken }
+func (c *claim) ended() bool     { return c.state.Load() >= claimEnded }
+func (c *claim) abandoned() bool { return c.state.Load() == claimAbandoned }
+func (c *claim) reopen()         { c.state.Store(claimReopened) }
 
 func (c *claim) take() (a account, ok bool) {
 	state := c.state.Load()

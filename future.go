@@ -1,10 +1,6 @@
 package gatepool
 
-import (
-	"context"
-
-	"example.com/gatepool/internal/prim"
-)
+import "context"
 
 // A Future is the outcome of a task started by [Run]. Its methods are safe for
 // concurrent use.
@@ -13,14 +9,12 @@ type Future[T any] struct {
 	pool    *Pool
 	waiters waitList
 	done    chan struct{} // made by the first Done; under the pool's lock
-	watched prim.Bool     // done is made and not closed
 
 	// The winner of the claim clears ctx and fn, and sets the others.
-	called bool
-	ctx    context.Context
-	fn     func(context.Context) (T, error)
-	value  T
-	err    error
+	ctx   context.Context
+	fn    func(context.Context) (T, error)
+	value T
+	err   error
 }
 
 // Run submits fn as [Pool.SubmitContext] does, and returns its future. If the
@@ -69,20 +63,12 @@ func (f *Future[T]) Done() <-chan struct{} {
 	defer f.pool.unlock()
 	if f.done == nil {
 		f.done = make(chan struct{})
-		f.watched.Store(true)
+		f.waiters.addChannel(f.done)
 	}
 	if f.ended() {
-		f.closeDone()
+		f.waiters.wakeAll()
 	}
 	return f.done
-}
-
-// closeDone is called with the pool's lock held, by Done and by end, in either order.
-func (f *Future[T]) closeDone() {
-	if f.watched.Load() {
-		f.watched.Store(false)
-		close(f.done)
-	}
 }
 
 func (f *Future[T]) run(w *worker, _ any) {
@@ -111,30 +97,24 @@ func (f *Future[T]) execute(w *worker) {
 		return
 	}
 	labels := w.wear(w.labelsOf(ctx))
-	f.called = true
 	w.pool.attempt(func() { f.value, f.err = f.fn(ctx) }, func(e *PanicError) {
 		if e != nil {
 			f.err = e
 		}
 		w.wear(labels)
 		w.tally.finish()
-		f.end()
+		f.end(claimEnded)
 	})
 }
 
 // abandon ends a future whose function is never called.
 func (f *Future[T]) abandon(err error) {
 	f.err = err
-	f.end()
+	f.end(claimAbandoned)
 }
 
-func (f *Future[T]) end() {
+func (f *Future[T]) end(state uint32) {
 	f.ctx, f.fn = nil, nil
-	f.state.Store(claimEnded)
-	if f.waiters.occupied() || f.watched.Load() {
-		f.pool.mu.Lock()
-		f.waiters.wakeAll()
-		f.closeDone()
-		f.pool.unlock()
-	}
+	f.state.Store(state)
+	f.pool.wakeAll(&f.waiters)
 }

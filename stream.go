@@ -68,7 +68,7 @@ func stream[T, R any](ctx context.Context, p *Pool, in iter.Seq[T], fn func(cont
 			case ctx.Err() != nil:
 				err = context.Cause(ctx)
 				return false
-			case !f.called:
+			case f.abandoned():
 				err = itemErr
 				return false
 			}
@@ -83,7 +83,7 @@ func stream[T, R any](ctx context.Context, p *Pool, in iter.Seq[T], fn func(cont
 	for item := range in {
 		f := Run(taskCtx, p, func(ctx context.Context) (R, error) { return fn(ctx, item) })
 		ahead = append(ahead, f)
-		if f.ended() && !f.called {
+		if f.abandoned() {
 			break // refused, so read no more
 		}
 		if !drainTo(window - 1) {

@@ -40,15 +40,18 @@ type sleeper struct {
 }
 
 type place struct {
-	node list.Node[*place]
-	bell bell
+	node   list.Node[*place]
+	bell   bell
+	closes bool // the bell is a user's channel, to be closed rather than rung
 }
 
 func (s *sleeper) init() {
 	s.bell = newBell()
-	s.onOutcome = place{list.Node[*place]{Value: &s.onOutcome}, s.bell}
-	s.onExhaustion = place{list.Node[*place]{Value: &s.onExhaustion}, s.bell}
+	s.onOutcome.init(s.bell)
+	s.onExhaustion.init(s.bell)
 }
+
+func (pl *place) init(b bell) { pl.node.Value, pl.bell = pl, b }
 
 // A waitList is the sleepers that wait for one thing, under the pool's lock.
 type waitList struct {
@@ -59,6 +62,13 @@ type waitList struct {
 func (l *waitList) add(pl *place, s stance) {
 	l.places.PushBack(&pl.node)
 	l.stances.Store(l.stances.Load() | uint32(s) | asleep)
+}
+
+// addChannel has the next wake close done.
+func (l *waitList) addChannel(done chan struct{}) {
+	pl := &place{closes: true}
+	pl.init(done)
+	l.add(pl, forOutcome)
 }
 
 func (l *waitList) remove(pl *place) {
@@ -76,8 +86,11 @@ func (l *waitList) hasHelpers() bool { return l.stances.Load()&uint32(forWork) !
 func (l *waitList) wakeOne() {
 	if l.places.Len() > 0 {
 		pl := l.places.Front()
-		l.remove(pl)
-		pl.bell.ring()
+		if l.remove(pl); pl.closes {
+			close(pl.bell)
+		} else {
+			pl.bell.ring()
+		}
 	}
 }
 
