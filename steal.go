@@ -131,7 +131,7 @@ func (w *worker) stopSearching() {
 // next push.
 func (p *Pool) findVictim() *worker {
 	for w := range p.stocked.All() {
-		if w.deque.len() > 0 || p.stocked.Len() > p.procs && !w.delist() {
+		if w.deque.len() > 0 || (p.stocked.Len() > p.procs || w.retired) && !w.delist() {
 			return w
 		}
 	}
