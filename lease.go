@@ -102,6 +102,9 @@ func (q *fifo) grant(s span, parent *lease) *lease {
 // recall leaves every holder with nothing, so that each must come for the lock.
 func (q *fifo) recall() {
 	for l := range q.leases.All() {
+		if !l.held {
+			continue
+		}
 		if s := q.split(l, l.remaining()); s.lo < s.hi {
 			q.grant(s, l)
 		}
