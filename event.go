@@ -1,6 +1,7 @@
 package gatepool
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -109,7 +110,8 @@ func (p *Pool) deliverEvents() {
 	returned := false
 	defer func() {
 		if !returned { // the observer panicked or called Goexit
-			slog.Error("gatepool: panic in observer", "pool", p.name, "panic", fmt.Sprint(recover()), "stack", string(debug.Stack()))
+			value := cmp.Or(recover(), any(ErrGoexit))
+			slog.Error("gatepool: panic in observer", "pool", p.name, "panic", fmt.Sprint(value), "stack", string(debug.Stack()))
 			go p.deliverEvents()
 		}
 	}()
