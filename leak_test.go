@@ -1,0 +1,177 @@
+package gatepool_test
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/pprof"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+	"weak"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/gatepool"
+)
+
+// goroutineProfile returns the profile as text, with each goroutine's labels.
+func goroutineProfile(t *testing.T) string {
+	var b strings.Builder
+	assert.NoError(t, pprof.Lookup("goroutine").WriteTo(&b, 1))
+	return b.String()
+}
+
+// liveHeap collects garbage, and returns the bytes that are left.
+func liveHeap() float64 {
+	runtime.GC()
+	var m runtime.MemStats
+	runtime.ReadMemStats(&m)
+	return float64(m.HeapAlloc)
+}
+
+// keepEverythingBusy starts a pool's workers, gate and timer.
+func keepEverythingBusy(t *testing.T, p *gatepool.Pool) {
+	for range 4 {
+		mustDelay(t, p, time.Millisecond, func() { gatepool.Block(func() { time.Sleep(time.Second) }) })
+	}
+}
+
+func TestNewAndCloseLeaveNoGoroutine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for round := range stress(1000) {
+			p, err := gatepool.New(gatepool.WithMinWorkers(1), gatepool.WithGrowth(gatepool.OneByOne),
+				gatepool.WithName("closed"), gatepool.WithObserver(func(gatepool.Event) {}))
+			require.NoError(t, err)
+			if round%2 == 0 { // the others are never used, nor closed
+				keepEverythingBusy(t, p)
+				closePool(t, p)
+			}
+		}
+		synctest.Wait()
+		assert.NotContains(t, goroutineProfile(t), `"gatepool":"closed"`)
+	})
+}
+
+func TestDroppedPoolIsCollectedAfterTheIdleTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, err := gatepool.New(gatepool.WithMinWorkers(1), gatepool.WithName("dropped"), gatepool.WithIdleTimeout(time.Minute))
+		require.NoError(t, err)
+		keepEverythingBusy(t, p)
+		mustIdle(t, p)
+		pool := weak.Make(p)
+		elapse(time.Minute - time.Second)
+		assert.Contains(t, goroutineProfile(t), `"gatepool":"dropped"`)
+		elapse(time.Second)
+		assert.NotContains(t, goroutineProfile(t), `"gatepool":"dropped"`)
+		runtime.GC()
+		assert.True(t, pool.Value() == nil)
+	})
+}
+
+func TestFinishedTasksAreCollectable(t *testing.T) {
+	onRoutesInBubble(t, everyRoute, func(t *testing.T, r submitRoute) {
+		p := newPool(t, gatepool.WithWorkers(2))
+		submit := r.open(t, p)
+		var payloads []weak.Pointer[[1024]byte]
+		offer := func() {
+			for range 100 {
+				payload := new([1024]byte)
+				payloads = append(payloads, weak.Make(payload))
+				accepted(t, submit(func() { payload[0]++ }))
+			}
+		}
+		offer()
+		asTask(t, p, offer)
+		asTask(t, p, func() { // these are all stolen
+			offer()
+			time.Sleep(time.Second)
+		})
+		mustIdle(t, p)
+		synctest.Wait()
+		runtime.GC()
+		for i, payload := range payloads {
+			require.True(t, payload.Value() == nil, "task %d is still reachable", i)
+		}
+		runtime.KeepAlive(submit)
+	})
+}
+
+func TestQueuesGiveBackTheStorageOfABurst(t *testing.T) {
+	keys := submitRoute{"a key each", false, func(t *testing.T, p *gatepool.Pool) submitFunc {
+		k, key := mustKeyed[int](t, p, 1), 0
+		return func(fn func()) error { key++; return k.Submit(key, fn) }
+	}}
+	onRoutesInBubble(t, append(routesNamed("Submit", "SubmitUrgent", "SubmitAfter", "Lane.Submit"), keys), func(t *testing.T, r submitRoute) {
+		p := newPool(t, gatepool.WithWorkers(1))
+		submit := r.open(t, p)
+		before := liveHeap()
+		asTask(t, p, func() {
+			for range 70_000 {
+				accepted(t, submit(func() {}))
+			}
+		})
+		mustIdle(t, p)
+		assert.Less(t, liveHeap()-before, 600e3)
+		runtime.KeepAlive(submit)
+	})
+}
+
+func TestRetiredWorkersDequeIsLetGoOnceEmpty(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(2))
+		before := liveHeap()
+		release := occupy(t, p, 1)
+		asTask(t, p, func() {
+			for range 70_000 {
+				accepted(t, p.Submit(func() {}))
+			}
+			accepted(t, p.SetWorkerLimits(1, 1))
+		})
+		synctest.Wait()
+		release()
+		mustIdle(t, p)
+		assert.Less(t, liveHeap()-before, 600e3)
+	})
+}
+
+func TestSetLimitOnAStuckLaneKeepsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(1))
+		lane := mustLane(t, p, 1)
+		release, hold := occupy(t, p, 1), make(chan struct{})
+		defer close(hold)
+		for i := range 1000 {
+			accepted(t, lane.Submit(func() {
+				if i == 400 { // in the middle of a batch
+					<-hold
+				}
+			}))
+		}
+		release()
+		synctest.Wait()
+		before := liveHeap()
+		for range 10_000 {
+			accepted(t, lane.SetLimit(1))
+		}
+		assert.Less(t, liveHeap()-before, 200e3)
+	})
+}
+
+func TestWorkerShowsItsPoolAndNothingOfWhoeverStartedIt(t *testing.T) {
+	onRoutesInBubble(t, queueRoutes, func(t *testing.T, r submitRoute) {
+		p := newPool(t, gatepool.WithName(awkwardName))
+		submit := r.open(t, p)
+		hold := make(chan struct{})
+		defer close(hold)
+		pprof.Do(t.Context(), pprof.Labels("request", "first"), func(context.Context) {
+			accepted(t, submit(func() { <-hold }))
+		})
+		elapse(time.Millisecond)
+		profile := goroutineProfile(t)
+		assert.Contains(t, profile, fmt.Sprintf(`# labels: {"gatepool":%q}`, awkwardName))
+		assert.NotContains(t, profile, `"request":"first"`)
+	})
+}
