@@ -123,3 +123,19 @@ func ExampleWithObserver() {
 	fmt.Println(e.Pool, e.Reason, e.Stats.Workers)
 	// Output: mail retirement 0
 }
+
+func ExampleDefault() {
+	done := make(chan string)
+	_ = gatepool.Default().Submit(func() { done <- "nothing to make or close" })
+	fmt.Println(<-done)
+	// Output: nothing to make or close
+}
+
+func ExamplePool_SubmitContext() {
+	pool, _ := gatepool.New()
+	defer pool.Close()
+	type userKey struct{}
+	ctx := context.WithValue(context.Background(), userKey{}, "guest")
+	_ = pool.SubmitContext(ctx, func(ctx context.Context) { fmt.Println(ctx.Value(userKey{})) })
+	// Output: guest
+}

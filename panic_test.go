@@ -20,7 +20,7 @@ import (
 
 func failWithString() { panic("a string") }
 func failWithError()  { panic(io.ErrUnexpectedEOF) }
-func failWithNil()    { panic(nil) } //nolint:govet // the case under test
+func failWithNil()    { panic(nil) }
 func failWithSlice()  { panic([]int{1}) }
 func failWithGoexit() { runtime.Goexit() }
 
