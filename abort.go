@@ -23,7 +23,7 @@ func (p *Pool) Abort() (dropped int) {
 			watched.push(t, unbooked)
 		}
 	}
-	p.mu.Lock()
+	p.lock()
 	p.beginDrain()
 	p.aborted = true
 	p.publish(p.published | hintAborted)

@@ -16,7 +16,7 @@ func (p *Pool) setAlarm(a *alarm, d time.Duration, fn func(*Pool)) {
 	switch {
 	case a.timer == nil:
 		a.timer = time.AfterFunc(d, func() {
-			p.mu.Lock()
+			p.lock()
 			a.armed = false
 			fn(p)
 			p.goroutines--

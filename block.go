@@ -27,7 +27,7 @@ func (w *worker) block(fn func()) {
 func (w *worker) setBlocked(inBlock bool, delta int) {
 	p := w.pool
 	w.inBlock = inBlock
-	p.mu.Lock()
+	p.lock()
 	p.blocked += delta
 	p.running -= delta
 	p.unlock()

@@ -61,7 +61,7 @@ func (c *claim) startEarly(w *worker) bool {
 		w.deque.noteLitter()
 		w.sweepLitter()
 	} else {
-		w.pool.mu.Lock()
+		w.pool.lock()
 		w.pool.global.noteLitter()
 		w.pool.unlock()
 	}
@@ -86,7 +86,7 @@ func (c *claim) skip(p *Pool) bool {
 	if !c.open() {
 		return false
 	}
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	if !c.seize(p) {
 		return false

@@ -19,7 +19,7 @@ func (p *Pool) SubmitAfter(d time.Duration, fn func()) (cancel func() bool, err 
 	}
 	w, now := currentWorker(), p.now()
 	t := &delayedTask{pool: p, fn: fn, due: now + min(d, math.MaxInt64-now), index: -1}
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	a, err := p.admit(context.Background(), w, patient)
 	if err != nil {
@@ -90,7 +90,7 @@ func (t *delayedTask) dropped(any) { t.fn = nil }
 
 func (t *delayedTask) cancel() bool {
 	p := t.pool
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	if !t.seize(p) {
 		return false

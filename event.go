@@ -122,7 +122,7 @@ func (p *Pool) deliverEvents() {
 }
 
 func (p *Pool) nextEvent() (e Event, ok bool) {
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	q := &p.events
 	if len(q.pending) == 0 {
@@ -144,7 +144,7 @@ func (p *Pool) awaitObserver(ctx context.Context, w *worker) {
 	defer cancel()
 	q := &p.events
 	if p.awaitMilestone(ctx, w, &q.delivered, func() bool { return !q.delivering }, nil) != nil {
-		p.mu.Lock()
+		p.lock()
 		q.pending = nil
 		p.unlock()
 	}

@@ -59,7 +59,7 @@ func (f *Future[T]) Wait(ctx context.Context) (value T, err error) {
 // Done returns a channel that is closed when the outcome is ready. The pool
 // cannot see a wait on a channel, so within a task prefer [Future.Wait].
 func (f *Future[T]) Done() <-chan struct{} {
-	f.pool.mu.Lock()
+	f.pool.lock()
 	defer f.pool.unlock()
 	if f.done == nil {
 		f.done = make(chan struct{})

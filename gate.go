@@ -83,7 +83,7 @@ func (p *Pool) runGate() {
 // gateTick observes the pool, and applies what the policy decides.
 func (p *Pool) gateTick(sched policy.Sched) (sleep time.Duration, watching bool) {
 	procs := runtime.GOMAXPROCS(0)
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	g := &p.gate
 	if p.phase == closed {

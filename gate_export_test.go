@@ -4,7 +4,7 @@ import "example.com/gatepool/internal/policy"
 
 // StageIdleCPUs makes the gate see a process in which nothing else runs.
 func (p *Pool) StageIdleCPUs() {
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	p.gate.staged = &policy.Sched{Running: 1}
 }

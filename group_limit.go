@@ -48,11 +48,11 @@ func (l *groupLimit) submit(fn func() error, m mode) error {
 		panic("gatepool: Group.Go would wait for ever at a limit of 0")
 	}
 	g, p, w := l.group, l.group.pool, currentWorker()
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	a, err := l.findSlotAndRoom(w, m)
 	if err == nil {
-		p.book(a)
+		p.book(a, 1)
 		g.accepted.Inc()
 		l.lane.push(task{limitedJob(fn), l}, a)
 	}
@@ -108,7 +108,7 @@ func (l *groupLimit) hasSlotWaiters() bool {
 func (l *groupLimit) end() {
 	l.group.end(1)
 	if l.hasSlotWaiters() {
-		l.set.pool.mu.Lock()
+		l.set.pool.lock()
 		l.passOn()
 		l.set.pool.unlock()
 	}
@@ -131,11 +131,11 @@ func (l *groupLimit) waitForSlot(w *worker) {
 	if w.holdsSlot() { // which may be under another pool's lock
 		p.unlock()
 		held := w.suspendSlot()
-		p.mu.Lock()
+		p.lock()
 		defer func() {
 			p.unlock()
 			w.resumeSlot(held)
-			p.mu.Lock()
+			p.lock()
 		}()
 	}
 	for !ready() {
@@ -155,7 +155,7 @@ func (w *worker) holdsSlot() bool { return w != nil && w.slot != nil }
 func (w *worker) suspendSlot() *groupLimit {
 	l := w.slot
 	w.slot = nil
-	w.pool.mu.Lock()
+	w.pool.lock()
 	l.suspended++
 	if l.stuck() {
 		l.set.slotWaiters.tasks.wakeAll()
@@ -166,7 +166,7 @@ func (w *worker) suspendSlot() *groupLimit {
 
 func (w *worker) resumeSlot(l *groupLimit) {
 	w.slot = l
-	w.pool.mu.Lock()
+	w.pool.lock()
 	l.suspended--
 	w.pool.unlock()
 }

@@ -97,7 +97,7 @@ func runHalves[A, R any](p *Pool, f *fork[A, R], fn func(A) R, a, b A) (ra, rb R
 func recoverHalves[A, R any](p *Pool, value any, first bool, f *fork[A, R], fn func(A) R, b A) (failure *PanicError) {
 	p.fail(value, func(e *PanicError) {
 		failure = e
-		p.mu.Lock()
+		p.lock()
 		p.totals.submitted++ // the half was not a task, but Completed includes Panicked
 		p.totals.chained++
 		p.unlock()
@@ -143,7 +143,7 @@ func joinFromOutside[A, R any](p *Pool, w *worker, fn func(A) R, a, b A) (ra, rb
 	})
 	if err == nil {
 		_ = p.await(context.Background(), w, &f.waiters, f)
-		p.mu.Lock()
+		p.lock()
 		ran := !f.refused
 		ra, rb, failure = f.recycle(&p.forks)
 		p.unlock()

@@ -72,7 +72,7 @@ func (l *Lane) SetLimit(n int) error {
 		return err
 	}
 	p := l.set.pool
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	l.set.limit = n
 	l.lane.queue.recall()

@@ -49,7 +49,7 @@ func (l *lane) init(s *laneSet) {
 // task is accepted.
 func (s *laneSet) submit(ctx context.Context, t task, m mode, find func() *lane) error {
 	p, w := s.pool, currentWorker()
-	p.mu.Lock()
+	p.lock()
 	a, err := p.admit(ctx, w, m)
 	if err == nil && !find().push(t, a) {
 		p.mu.Unlock() // nothing that unlock looks at has changed
@@ -118,7 +118,7 @@ func (s *laneSet) isIdle() bool { return s.ready.Len()+s.busy.Len() == 0 }
 
 // run uses one of the lane's tickets.
 func (l *lane) run(w *worker, _ any) {
-	w.pool.mu.Lock()
+	w.pool.lock()
 	l.tickets--
 	l.serve(w, func() bool {
 		return !w.deque.empty() || w.pool.global.hasWork() || w.calledAway()
@@ -183,7 +183,7 @@ func (l *lane) next(w *worker, r *reader, enough func() bool) (task, bool) {
 	}
 	p := w.pool
 	r.lap(p)
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	r.giveBack(p)
 	if enough() {
@@ -201,7 +201,7 @@ func (l *lane) next(w *worker, r *reader, enough func() bool) (task, bool) {
 func (l *lane) vacateSlot(w *worker, r *reader) {
 	p := w.pool
 	r.lap(p)
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	r.giveBack(p)
 	p.totals.collectDebt(&w.tally)
@@ -228,7 +228,7 @@ func (s *laneSet) startable() bool { return s.firstStartable() != nil }
 // help runs one batch, so that the waiter can look at its context in between.
 func (s *laneSet) help(w *worker) bool {
 	p := s.pool
-	p.mu.Lock()
+	p.lock()
 	l := s.firstStartable()
 	if l == nil {
 		p.unlock()

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/gatepool/internal/glocal"
 	"example.com/gatepool/internal/list"
 	"example.com/gatepool/internal/prim"
 )
@@ -30,8 +31,9 @@ type Pool struct {
 	cancel    context.CancelCauseFunc
 
 	// Written with mu held, and read by workers for every task.
-	hints       prim.Uint32 // a hints value
-	roomWaiters waitList    // the first outsider in line for room
+	hints       prim.Uint32         // a hints value
+	roomWaiters waitList            // the first outsider in line for room
+	chute       prim.Pointer[chute] // read for every submission
 	_           prim.Pad
 
 	// mu guards every queue but the deques, and every change in a worker's state.
@@ -40,6 +42,7 @@ type Pool struct {
 	published hints
 	phase     phase
 	aborted   bool
+	chuting   chuteState
 	global    fifo
 	totals    totals
 	room      room
@@ -94,7 +97,7 @@ func newPool(c config) *Pool {
 		p.vacate(a, claims)
 		p.totals.chained += uint64(claims)
 	}
-	p.mu.Lock()
+	p.lock()
 	p.setProcs(runtime.GOMAXPROCS(0))
 	p.unlock()
 	return p
@@ -139,20 +142,16 @@ func (p *Pool) Submit(fn func()) error {
 	if fn == nil {
 		return ErrNilTask
 	}
-	// This is submit, spelt out for one kind of task: passing the rest down costs
-	// as much as the push does.
-	w, t := currentWorker(), task{job: funcJob(fn)}
-	if p.owns(w) {
+	// This is submit, spelt out: passing everything down costs as much as the push.
+	t := task{job: funcJob(fn)}
+	w, caller := currentWorkers.Lookup()
+	switch {
+	case p.owns(w):
 		return w.submit(t, patient)
-	}
-	p.mu.Lock()
-	if p.backlogged() && p.hasRoom() && p.global.fits(t, outside) {
-		p.book(outside)
-		p.global.put(t)
-		p.mu.Unlock()
+	case p.chute.Load().put(caller, t):
 		return nil
 	}
-	return p.enqueue(context.Background(), w, t, patient)
+	return p.enqueue(context.Background(), w, caller, t, patient)
 }
 
 // TrySubmit is like [Pool.Submit], but never waits: it returns [ErrFull] if the
@@ -173,7 +172,7 @@ func (p *Pool) SubmitUrgent(fn func()) error {
 		return ErrNilTask
 	}
 	w := currentWorker()
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	a, err := p.admit(context.Background(), w, patient)
 	if err == nil {
@@ -189,33 +188,36 @@ func QueueUserWorkItem[T any](p *Pool, fn func(T), state T) error {
 	if fn == nil {
 		return ErrNilTask
 	}
-	w, t := currentWorker(), task{stateJob[T](fn), state}
-	p.mu.Lock()
-	return p.enqueue(context.Background(), w, t, patient)
+	t := task{stateJob[T](fn), state}
+	w, caller := currentWorkers.Lookup()
+	if p.chute.Load().put(caller, t) {
+		return nil
+	}
+	return p.enqueue(context.Background(), w, caller, t, patient)
 }
 
 // submit sends t to the caller's deque, or for an outsider to the global fifo.
 func (p *Pool) submit(ctx context.Context, t task, m mode) error {
-	w := currentWorker()
-	if p.owns(w) {
+	w, caller := currentWorkers.Lookup()
+	switch {
+	case p.owns(w):
 		return w.submit(t, m)
-	}
-	p.mu.Lock()
-	return p.enqueue(ctx, w, t, m)
-}
-
-// enqueue admits t to the global fifo. It is called with p.mu held, and releases it.
-func (p *Pool) enqueue(ctx context.Context, w *worker, t task, m mode) error {
-	if !p.owns(w) && p.backlogged() && p.hasRoom() && p.global.fits(t, outside) {
-		p.book(outside)
-		p.global.put(t)
-		p.mu.Unlock()
+	case p.chute.Load().put(caller, t):
 		return nil
 	}
+	return p.enqueue(ctx, w, caller, t, m)
+}
+
+// enqueue admits t to the global fifo.
+func (p *Pool) enqueue(ctx context.Context, w *worker, caller glocal.Caller, t task, m mode) error {
+	p.lock()
 	a, err := p.admit(ctx, w, m)
 	if err != nil {
 		p.unlock()
 		return err
+	}
+	if a == outside && p.backlogged() {
+		p.offerChute(caller, t)
 	}
 	p.pushAndUnlock(t, a)
 	return nil
@@ -231,7 +233,7 @@ func (p *Pool) submitTicket(ctx context.Context, w *worker, m mode, accepted fun
 		}
 		return err
 	}
-	p.mu.Lock()
+	p.lock()
 	a, err := p.admit(ctx, w, m)
 	if err != nil {
 		p.unlock()
@@ -251,7 +253,7 @@ func (p *Pool) SetWorkerLimits(minimum, maximum int) error {
 	if maximum < minimum {
 		return fmt.Errorf("gatepool: SetWorkerLimits: the maximum, %d, is below the minimum, %d", maximum, minimum)
 	}
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	p.minWorkers, p.maxWorkers = minimum, maximum
 	p.setProcs(p.procs)
@@ -264,7 +266,7 @@ func (p *Pool) SetWorkerLimits(minimum, maximum int) error {
 
 // WorkerLimits returns the minimum and maximum number of workers.
 func (p *Pool) WorkerLimits() (minimum, maximum int) {
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	p.setProcs(runtime.GOMAXPROCS(0))
 	return p.minimum, p.maxWorkers
@@ -298,7 +300,7 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	case p.permanent:
 		return errDefaultPool
 	}
-	p.mu.Lock()
+	p.lock()
 	p.beginDrain()
 	p.unlock()
 

@@ -59,18 +59,21 @@ func (q *fifo) push(t task, a account) {
 	} else if seg.account != a {
 		seg.mix(q.write, a)
 	}
-	q.put(t)
-}
-
-// fits reports whether push(t, a), to a queue that has work, would be only put(t).
-func (q *fifo) fits(t task, a account) bool {
-	return q.write < len(q.tail.jobs) && q.tail.account == a && q.tail.fits(t)
-}
-
-func (q *fifo) put(t task) {
-	q.tail.put(q.write, t)
+	seg.put(q.write, t)
 	q.write++
 	q.size++
+}
+
+// pushAll moves the first n tasks of from, which are booked to a, to the queue.
+func (q *fifo) pushAll(from *slots, n int, a account) {
+	for i := 0; i < n; {
+		q.push(from.take(i), a)
+		i++
+		if seg := q.tail; seg.account == a {
+			moved := from.move(i, n, &seg.slots, q.write)
+			i, q.write, q.size = i+moved, q.write+moved, q.size+moved
+		}
+	}
 }
 
 // mix records that slot i is on a, whatever those before it are on.

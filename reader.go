@@ -148,7 +148,7 @@ func (r *reader) linger(p *Pool, q *fifo) {
 	}
 	p.unlock()
 	prim.Spin(lingerSpins)
-	p.mu.Lock()
+	p.lock()
 	if q.size < found+lingerGain {
 		r.backoff = lingerBackoff
 	}

@@ -98,27 +98,27 @@ func (p *Pool) ownLimit(m mode) int {
 // whose worker is w, if any. p.mu is held, but dropped while waiting for room.
 func (p *Pool) admit(ctx context.Context, w *worker, m mode) (account, error) {
 	if w == nil && p.hasRoom() {
-		p.book(outside)
+		p.book(outside, 1)
 		return outside, nil
 	}
 	a, err := p.findRoom(ctx, w, m)
 	if err == nil {
-		p.book(a)
+		p.book(a, 1)
 	}
 	return a, err
 }
 
-func (p *Pool) book(a account) {
-	p.room.booked[a]++
-	p.totals.submitted++
+func (p *Pool) book(a account, n int) {
+	p.room.booked[a] += n
+	p.totals.submitted += uint64(n)
 }
 
-// hasRoom reports whether an outsider's task can be accepted without a recount. A
-// newcomer may pass those who wait if that leaves room for them all. Otherwise one
-// full queue would send every later task through the turn.
-func (p *Pool) hasRoom() bool {
-	return p.phase == open && p.room.booked[outside]+p.room.waiting < p.queueLimit
-}
+// spareRoom returns how many outsiders' tasks fit without a recount. A newcomer may
+// pass those who wait if that leaves room for them all. Otherwise one full queue
+// would send every later task through the turn.
+func (p *Pool) spareRoom() int { return p.queueLimit - p.room.booked[outside] - p.room.waiting }
+
+func (p *Pool) hasRoom() bool { return p.phase == open && p.spareRoom() > 0 }
 
 // findRoom is admit without the booking. The room lasts while p.mu is held.
 func (p *Pool) findRoom(ctx context.Context, w *worker, m mode) (account, error) {
@@ -156,7 +156,7 @@ func (p *Pool) findOwnRoom(m mode) error {
 
 // dequesFull reports whether the deques together are at the ceiling.
 func (p *Pool) dequesFull() bool {
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	room := p.ceiling
 	for w := range p.stocked.All() {
@@ -178,7 +178,7 @@ func (p *Pool) waitForRoom(ctx context.Context, w *worker) error {
 		var err error
 		p.unlock()
 		w.block(func() { err = r.turn.Acquire(ctx, 1) })
-		p.mu.Lock()
+		p.lock()
 		if err != nil {
 			return context.Cause(ctx)
 		}

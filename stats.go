@@ -47,7 +47,7 @@ func (s Stats) LogValue() slog.Value {
 
 // Stats returns a snapshot, in time proportional to the number of workers.
 func (p *Pool) Stats() Stats {
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	return p.stats()
 }

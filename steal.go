@@ -63,7 +63,7 @@ func (w *worker) takeUrgent() (task, bool) {
 // takeOne takes the oldest task of q and leases none.
 func (w *worker) takeOne(q *fifo) (task, bool) {
 	p := w.pool
-	p.mu.Lock()
+	p.lock()
 	defer p.unlock()
 	t, account, _, ok := q.take(1, true)
 	w.beginBooked(account)
@@ -75,7 +75,7 @@ func (w *worker) takeTurn() (task, bool) {
 	p := w.pool
 	if w.tick%oldEndTurn == 0 && p.hinted(hintStocked) {
 		w.shrinkDeque()
-		p.mu.Lock()
+		p.lock()
 		victim := p.findVictim()
 		if victim != nil {
 			p.stocked.PushBack(&victim.stocked) // the next turn is another's
@@ -100,7 +100,7 @@ func (w *worker) search() (task, bool) {
 	w.shrinkDeque()
 	w.resetLabels()
 	w.global.lap(p)
-	p.mu.Lock()
+	p.lock()
 	w.global.giveBack(p)
 	w.global.linger(p, &p.global)
 	for victim := p.findVictim(); victim != nil; victim = p.findVictim() {
@@ -108,7 +108,7 @@ func (w *worker) search() (task, bool) {
 		if t, ok := w.steal(victim, w.stealBatch()); ok {
 			return t, true
 		}
-		p.mu.Lock()
+		p.lock()
 	}
 	t, ok := w.global.take(w, &p.global, w.searching)
 	if !ok {

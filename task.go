@@ -66,6 +66,21 @@ func (s *slots) put(i int, t task) {
 	}
 }
 
+// move moves the tasks in [lo, hi), or as many as fit, to dst from index at, and
+// returns their number.
+func (s *slots) move(lo, hi int, dst *slots, at int) int {
+	hi = lo + copy(dst.jobs[at:], s.jobs[lo:hi])
+	clear(s.jobs[lo:hi])
+	if s.args != nil {
+		if dst.args == nil {
+			dst.widen()
+		}
+		copy(dst.args[at:], s.args[lo:hi])
+		clear(s.args[lo:hi])
+	}
+	return hi - lo
+}
+
 // take empties a slot, so that the task can be collected once it has run.
 func (s *slots) take(i int) (t task) {
 	t.job, s.jobs[i] = s.jobs[i], nil

@@ -22,6 +22,10 @@ const (
 	// keptLaneSegment is the largest segment that an idle lane keeps: 1 KB.
 	keptLaneSegment = 64
 
+	// chuteSize is how many tasks share one use of the lock, and how many a
+	// goroutine must submit in a row to be worth the 4 KB.
+	chuteSize = 256
+
 	// minLitter is the least litter that is worth a pass over a queue.
 	minLitter = 64
 )

@@ -11,6 +11,7 @@ const (
 	minSegment      = 2
 	maxSegment      = 4
 	keptLaneSegment = 2
+	chuteSize       = 2
 	minLitter       = 2
 
 	globalTurn   = 4

@@ -42,7 +42,7 @@ func (p *Pool) await(ctx context.Context, w *worker, waiters *waitList, x awaite
 		if p.mayHelp(stance) && x.help(w) {
 			continue
 		}
-		p.mu.Lock()
+		p.lock()
 		p.sleep(ctx, w, waiters, stance, func() bool {
 			return x.over() || p.mayHelp(stance) && x.startable()
 		})
@@ -79,7 +79,7 @@ func (p *Pool) sleep(ctx context.Context, w *worker, waiters *waitList, stance s
 	if !ready() {
 		p.unlock()
 		w.block(func() { s.bell.wait(ctx) })
-		p.mu.Lock()
+		p.lock()
 	}
 	waiters.remove(&s.onOutcome)
 	p.reluctant.remove(&s.onExhaustion)

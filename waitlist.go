@@ -115,7 +115,7 @@ func (p *Pool) wakeHelpers(l *waitList) {
 }
 
 func (p *Pool) lockAndWake(l *waitList) {
-	p.mu.Lock()
+	p.lock()
 	l.wakeAll()
 	p.unlock()
 }
@@ -140,7 +140,7 @@ func (m *milestone) pass() {
 // awaitMilestone waits for m to be passed, unless holds reports, with p.mu held,
 // that there is no need. A worker helps with work, which may be nil.
 func (p *Pool) awaitMilestone(ctx context.Context, w *worker, m *milestone, holds func() bool, work helpable) error {
-	p.mu.Lock()
+	p.lock()
 	if holds() {
 		p.unlock()
 		return nil

@@ -72,6 +72,14 @@ func (p *Pool) publish(h hints) {
 	}
 }
 
+// lock acquires p.mu.
+func (p *Pool) lock() {
+	p.mu.Lock()
+	if p.chuting.open {
+		p.shutChute()
+	}
+}
+
 // unlock restores the invariant, publishes the hints and releases p.mu.
 func (p *Pool) unlock() {
 	h := p.queueHints()
@@ -171,7 +179,7 @@ func (p *Pool) lockIfSurplus() bool {
 	if !p.hinted(hintSurplus) {
 		return false
 	}
-	if p.mu.Lock(); p.surplus() {
+	if p.lock(); p.surplus() {
 		return true
 	}
 	p.unlock()
@@ -247,7 +255,7 @@ func (p *Pool) setProcs(procs int) {
 
 // leave is the last act of anything that p.goroutines counts.
 func (p *Pool) leave() {
-	p.mu.Lock()
+	p.lock()
 	p.goroutines--
 	p.unlock()
 }

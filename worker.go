@@ -93,7 +93,7 @@ func (w *worker) serve() {
 			continue
 		}
 		if w.searching { // before the task, which may block
-			w.pool.mu.Lock()
+			w.pool.lock()
 			w.stopSearching()
 			w.pool.unlock()
 		}
@@ -139,7 +139,7 @@ func (w *worker) push(t task) {
 // puts tasks in the deque.
 func (w *worker) announce() {
 	if !w.listed.Load() || w.pool.hinted(hintWake) {
-		w.pool.mu.Lock()
+		w.pool.lock()
 		w.pool.stocked.PushBack(&w.stocked)
 		w.listed.Store(true)
 		w.pool.unlock()

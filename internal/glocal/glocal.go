@@ -35,11 +35,20 @@ type entry[T any] struct {
 	next  *entry[T]
 }
 
+// A Caller identifies a goroutine, for comparison only. The zero Caller is none.
+type Caller struct{ id int64 }
+
 // Get returns the calling goroutine's value, or nil.
 func (m *Map[T]) Get() *T {
+	value, _ := m.Lookup()
+	return value
+}
+
+// Lookup is Get, and also says who is calling, once any goroutine has called Set.
+func (m *Map[T]) Lookup() (*T, Caller) {
 	t := m.table.Load()
 	if t == nil {
-		return nil
+		return nil, Caller{}
 	}
 	id := goid.Get()
 	if t.slow {
@@ -47,10 +56,10 @@ func (m *Map[T]) Get() *T {
 	}
 	for e := t.bucket(id).Load(); e != nil; e = e.next {
 		if e.id == id {
-			return e.value
+			return e.value, Caller{id}
 		}
 	}
-	return nil
+	return nil, Caller{id}
 }
 
 // Set gives a value to the calling goroutine, which must have none, and must
