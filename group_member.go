@@ -101,9 +101,14 @@ type groupEnds struct {
 }
 
 func (w *worker) reportEnds() {
-	if ends := w.ends; ends.group != nil {
-		w.ends = groupEnds{}
-		w.tally.pay()
-		ends.group.end(ends.count)
+	if w.ends.group != nil {
+		w.ends.report(&w.tally)
 	}
+}
+
+func (e *groupEnds) report(t *tally) {
+	ends := *e
+	*e = groupEnds{}
+	t.pay()
+	ends.group.end(ends.count)
 }

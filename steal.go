@@ -19,7 +19,8 @@ func (w *worker) find() (task, bool) {
 			return t, true
 		}
 	}
-	if t, ok := w.takeNewest(); ok {
+	if t, ok := w.deque.pop(); ok {
+		w.beginUnlessTicket(t)
 		return t, true
 	}
 	if t, ok := w.global.next(w); ok {
@@ -36,14 +37,6 @@ func (w *worker) calledAway() bool {
 	}
 	w.tick++
 	return false
-}
-
-func (w *worker) takeNewest() (task, bool) {
-	t, ok := w.deque.pop()
-	if ok {
-		w.beginUnlessTicket(t)
-	}
-	return t, ok
 }
 
 func (w *worker) beginUnlessTicket(t task) {
@@ -73,6 +66,7 @@ func (w *worker) takeOne(q *fifo) (task, bool) {
 // takeTurn takes a task that the usual order might never reach.
 func (w *worker) takeTurn() (task, bool) {
 	p := w.pool
+	w.resetLabels()
 	if w.tick%oldEndTurn == 0 && p.hinted(hintStocked) {
 		w.shrinkDeque()
 		p.lock()

@@ -99,7 +99,9 @@ func (w *worker) serve() {
 		}
 		t.job.run(w, t.arg)
 		w.tally.endDownTo(0)
-		w.global.runLease(w, 0)
+		if w.global.lease != nil {
+			w.global.runLease(w, 0)
+		}
 		w.reportEnds()
 	}
 }
@@ -139,11 +141,15 @@ func (w *worker) push(t task) {
 // puts tasks in the deque.
 func (w *worker) announce() {
 	if !w.listed.Load() || w.pool.hinted(hintWake) {
-		w.pool.lock()
-		w.pool.stocked.PushBack(&w.stocked)
-		w.listed.Store(true)
-		w.pool.unlock()
+		w.list()
 	}
+}
+
+func (w *worker) list() {
+	w.pool.lock()
+	w.pool.stocked.PushBack(&w.stocked)
+	w.listed.Store(true)
+	w.pool.unlock()
 }
 
 // sweepLitter pops the spent tickets at the head of the deque, which is where a
