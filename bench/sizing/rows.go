@@ -27,7 +27,7 @@ func targetRows() []row {
 		{"long", "100 sleeps of 1 s", target{time: 1100 * ms},
 			[]int{100}, burst(100, sleep(time.Second))},
 		{"mixed", "a stream: sleep 9 ms, compute 1 ms", target{share: 0.9},
-			[]int{16 * procs, 64 * procs}, steady(inTurn(sleep(9*ms), compute(ms)))},
+			[]int{64 * procs, 16 * procs}, steady(inTurn(sleep(9*ms), compute(ms)))},
 		{"cpu", "compute 1 ms, for 3 s", target{share: 0.98, workers: 4 * procs},
 			[]int{procs}, batch(3000*procs, compute(ms))},
 		{"cpu-busy", "the same for 1 s, in a busy host", target{workers: 4 * procs},
@@ -41,7 +41,7 @@ func targetRows() []row {
 		{"phase", "time to shrink when sleeps give way to computing", target{time: 2 * time.Second},
 			[]int{window}, changeOfPhase},
 		{"http", "a stream of loopback requests that take 20 ms", target{share: 0.9},
-			[]int{512 * procs, window}, fetches(20 * ms)},
+			[]int{window, 512 * procs}, fetches(20 * ms)},
 		{"files", "a stream: read and hash a cached 64 KB file", target{share: 0.9},
 			[]int{procs, 4 * procs}, fileReads},
 	}

@@ -10,7 +10,7 @@ const (
 	fastTick = time.Millisecond
 
 	// slowTick is the pace otherwise. It bounds the time to notice a new wait,
-	// and a look costs some 10 µs: about a thousandth of one CPU.
+	// and keeps looks, of some tens of microseconds each, under 1% of a CPU.
 	slowTick = 8 * time.Millisecond
 
 	// patientTick is the pace of a long trial, which only counts. Every timer that
@@ -18,7 +18,7 @@ const (
 	patientTick = 64 * time.Millisecond
 
 	// tickPerWorker stretches the pace of a large pool. A look reads every
-	// worker's counters under the pool's lock, at up to 20 ns each.
+	// worker's counters under the pool's lock, which may be a cache miss each.
 	tickPerWorker = 500 * time.Nanosecond
 )
 

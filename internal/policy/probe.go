@@ -69,8 +69,8 @@ type probe struct {
 func (p *probe) abandon() { p.now, p.added = survey{}, 0 }
 
 // probeSize triples a pool at its minimum. That is plain to see, and leaves
-// CPU-bound work under four workers for each CPU.
-func (t *turn) probeSize() int { return 2 * t.o.cpus() }
+// CPU-bound work under four times the minimum.
+func (t *turn) probeSize() int { return 2 * t.o.Min }
 
 // probeHost looks for hidden waits when a backlog shows no other sign of them.
 func (t *turn) probeHost() {

@@ -175,6 +175,15 @@ func TestProbesFindWaitsInABusyHost(t *testing.T) {
 	}
 }
 
+func TestProbesFindWaitsAboveALargeMinimum(t *testing.T) {
+	s := newSim(2, seed)
+	s.min, s.max, s.host = 64, 500, 2
+	s.noisyLoad(task{wait: 50 * ms})
+	s.submit(endless)
+	s.run(2 * second)
+	assert.Equal(t, s.max, s.running)
+}
+
 func TestThePoolFollowsChangesOfPhase(t *testing.T) {
 	for name, hogs := range map[string]int{"alone": 0, "in a busy host": 1} {
 		t.Run(name, func(t *testing.T) {
