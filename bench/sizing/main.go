@@ -1,7 +1,7 @@
 // Command sizing shows how well a pool with default options sizes itself,
 // beside pools that were given the best size for each load.
 //
-//	go run ./sizing                             # everything, about eight minutes
+//	go run ./sizing                             # everything, about seven minutes
 //	go run ./sizing -list
 //	go run ./sizing -rows 'slots|http' -with gatepool,fixed -v
 //
