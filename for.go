@@ -74,8 +74,8 @@ func (p *Pool) For(ctx context.Context, n int, fn func(ctx context.Context, i in
 		return ErrNilTask
 	}
 	_, err := p.runLoop(ctx, n, opts, true, func(c *chunk) error {
-		for ctx := c.loop.ctx; c.more(); c.lo++ {
-			if err := fn(ctx, c.lo); err != nil {
+		for ctx, i := c.loop.ctx, c.lo; c.advance(i); i++ {
+			if err := fn(ctx, i); err != nil {
 				return err
 			}
 		}
@@ -109,12 +109,12 @@ func Map[T, R any](ctx context.Context, p *Pool, in []T, fn func(context.Context
 	}
 	out := make([]R, len(in))
 	config, err := p.runLoop(ctx, len(in), opts, true, func(c *chunk) error {
-		for ctx := c.loop.ctx; c.more(); c.lo++ {
-			result, err := fn(ctx, in[c.lo])
+		for ctx, i := c.loop.ctx, c.lo; c.advance(i); i++ {
+			result, err := fn(ctx, in[i])
 			if err != nil {
 				return err
 			}
-			out[c.lo] = result
+			out[i] = result
 		}
 		return nil
 	})

@@ -71,10 +71,12 @@ type chunk struct {
 	_       prim.Pad
 }
 
-// more reports whether the next body should run.
-func (c *chunk) more() bool {
+// advance records that the bodies before i are done, and reports whether body i
+// should run.
+func (c *chunk) advance(i int) bool {
 	l := c.loop
-	return c.lo < c.hi && l.recalls.Load() == c.recalls && (!l.endable || l.ctx.Err() == nil)
+	c.lo = i
+	return i < c.hi && l.recalls.Load() == c.recalls && (!l.endable || l.ctx.Err() == nil)
 }
 
 // runLoop is the whole of a loop but the calls of its bodies. runBodies advances
@@ -241,7 +243,7 @@ func (l *loop) runChunk(w *worker, c *chunk) {
 				l.bodyFailed(c, err)
 			}
 		})
-		again = err != nil && c.more()
+		again = err != nil && c.advance(c.lo)
 	}
 }
 
