@@ -25,38 +25,44 @@ type fork[A, R any] struct {
 	refused bool // Abort has left both halves to the outsider
 }
 
-// join is the owner's wait for the half that it offered.
-func (f *fork[A, R]) join() (R, *PanicError) {
+// takeBack withdraws the half, for its owner to run, unless it was stolen.
+func (f *fork[A, R]) takeBack() bool {
 	w := f.owner
 	w.joins.offered--
-	if f.help(w) {
-		w.joins.unstolen++
-	} else {
+	if _, ok := f.take(); !ok {
 		w.joins.unstolen = 0
-		_ = w.pool.await(context.Background(), w, &f.waiters, f)
+		return false
 	}
+	w.joins.unstolen++
+	w.deque.noteLitter()
+	w.sweepLitter()
+	f.recycle(&w.joins.forks)
+	return true
+}
+
+// awaitThief waits for a stolen half.
+func (f *fork[A, R]) awaitThief() (R, *PanicError) {
+	w := f.owner
+	_ = w.pool.await(context.Background(), w, &f.waiters, f)
 	_, rb, failure := f.recycle(&w.joins.forks)
 	return rb, failure
 }
 
+// A fork is awaited only by an outsider, or once it has started, so there is never
+// anything to help with.
+func (f *fork[A, R]) over() bool        { return f.ended() }
+func (f *fork[A, R]) help(*worker) bool { return false }
+func (f *fork[A, R]) startable() bool   { return false }
+
 func (f *fork[A, R]) run(w *worker, _ any) {
-	if f.start(w) {
-		f.execute(w)
+	a, ok := f.take()
+	if !ok {
+		return
 	}
-}
-
-func (f *fork[A, R]) help(w *worker) bool {
-	if !f.startEarly(w) {
-		return false
+	if f.owner != nil {
+		w.tally.submitted.Inc() // a half becomes a task only by being stolen
 	}
-	f.execute(w)
-	return true
-}
-
-func (f *fork[A, R]) over() bool      { return f.ended() }
-func (f *fork[A, R]) startable() bool { return f.open() }
-
-func (f *fork[A, R]) execute(w *worker) {
+	w.beginClaimed(a)
 	labels := w.wear(f.labels)
 	w.pool.attempt(func() {
 		if f.owner == nil {

@@ -72,7 +72,7 @@ func ForkJoin[A, R any](p *Pool, fn func(A) R, a, b A) (R, R) {
 	return ra, rb
 }
 
-// runHalves calls fn(a), and then fn(b) or, if that is on offer as f, joins it.
+// runHalves calls fn(a), and then fn(b), unless that was on offer as f and is stolen.
 // However the first half ends, the second is seen to. It returns the first failure.
 func runHalves[A, R any](p *Pool, f *fork[A, R], fn func(A) R, a, b A) (ra, rb R, failure *PanicError) {
 	ended := 0
@@ -83,10 +83,10 @@ func runHalves[A, R any](p *Pool, f *fork[A, R], fn func(A) R, a, b A) (ra, rb R
 	}()
 	ra = fn(a)
 	ended++
-	if f == nil {
+	if f == nil || f.takeBack() {
 		rb = fn(b)
 	} else {
-		rb, failure = f.join()
+		rb, failure = f.awaitThief()
 	}
 	ended++
 	return ra, rb, failure
@@ -107,10 +107,10 @@ func recoverHalves[A, R any](p *Pool, value any, first bool, f *fork[A, R], fn f
 		u := currentUnwinding()
 		exit := u.exit
 		u.exit = nil // a Goexit in the second half is another one
-		if f == nil {
+		if f == nil || f.takeBack() {
 			p.attempt(func() { fn(b) }, func(*PanicError) {})
 		} else {
-			_, _ = f.join()
+			_, _ = f.awaitThief()
 		}
 		u.exit = exit
 	})
@@ -126,9 +126,8 @@ func offerAndJoin[A, R any](w *worker, fn func(A) R, a, b A) (R, R, *PanicError)
 	if w.joins.offered++; w.joins.offered == 1 {
 		w.joins.unstolen = 0 // the last recursion says nothing about this one
 	}
-	w.tally.submitted.Inc() // past the ceiling or Abort too, since a join cannot fail
 	f.reopen()
-	w.push(task{job: f})
+	w.push(task{job: f}) // past the ceiling or Abort too, since a join cannot fail
 	return runHalves(w.pool, f, fn, a, b)
 }
 

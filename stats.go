@@ -10,7 +10,7 @@ import (
 // few nanoseconds apart; none ever decreases, and at rest they are exact.
 //
 // A loop counts one task for each chunk of bodies and each request for a helper.
-// A join counts one for each half that it offers to other workers.
+// A join counts one if it comes from outside, and one for each half that is stolen.
 type Stats struct {
 	Workers int // the sum of the next three
 	Running int // in a task or looking for one, unsignalled waits included
