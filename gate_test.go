@@ -267,7 +267,7 @@ func TestAProbeFindsWaitsThatABusyHostHides(t *testing.T) {
 	for range 3 {
 		hogs.Go(func() {
 			for started.Done(); !done.Load(); {
-				prim.Spin(1000)
+				prim.Spin(1 << 16)
 			}
 		})
 	}

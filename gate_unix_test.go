@@ -6,6 +6,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,7 +46,10 @@ func TestTasksStuckInSystemCallsDoNotKillTheProcess(t *testing.T) {
 				require.NoError(t, syscall.Pipe(pipe[:]))
 				r.submit(tasks, func() { _, _ = syscall.Read(pipe[0], make([]byte, 1)) }) // it ends with the pipe
 				receive(t, guarded)
-				assert.Greater(t, r.Stats().Queued, tasks-policy.SyscallLimit*5/4)
+				// Nothing signals that growth has stopped. Unguarded, it would pass
+				// this mark in a fraction of the time.
+				overrun := func() bool { return r.Stats().Queued < tasks-policy.SyscallLimit*11/10 }
+				assert.Never(t, overrun, 500*time.Millisecond, 20*time.Millisecond)
 
 				require.NoError(t, syscall.Close(pipe[1]))
 				closePool(t, r.Pool)

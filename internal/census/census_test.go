@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"go.uber.org/atomic"
 	"go.uber.org/goleak"
+
+	"example.com/gatepool/internal/prim"
 )
 
 func TestSettledLooksPastABatchOfWakeUps(t *testing.T) {
@@ -35,12 +37,11 @@ func TestSettledCountsGoroutinesThatStayBusy(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	const hogs = 5
 	var wg sync.WaitGroup
-	var spins atomic.Int64
 	var done atomic.Bool
 	for range hogs {
 		wg.Go(func() {
 			for !done.Load() {
-				spins.Inc()
+				prim.Spin(1 << 16) // the race detector's atomics cannot be preempted
 			}
 		})
 	}
