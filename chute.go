@@ -29,6 +29,7 @@ const shut = ^uint32(0)
 // chuteState is the pool's side of its chute, under the pool's lock.
 type chuteState struct {
 	open     bool
+	emptied  int           // slots, when it was last shut
 	producer glocal.Caller // the last outsider to add to a backlog,
 	streak   int           // and how many times in a row it has
 }
@@ -67,6 +68,7 @@ func (p *Pool) offerChute(caller glocal.Caller, t task) {
 	if !c.fits(t) {
 		c.widen()
 	}
+	c.fetch(s.emptied)
 	c.room, s.open = uint32(max(0, min(p.spareRoom(), chuteSize))), true
 	c.filled.Store(0)
 }
@@ -74,7 +76,7 @@ func (p *Pool) offerChute(caller glocal.Caller, t task) {
 func (p *Pool) shutChute() {
 	c := p.chute.Load()
 	n := int(c.filled.Swap(shut))
-	p.chuting.open = false
+	p.chuting.open, p.chuting.emptied = false, n
 	p.book(outside, n)
 	p.global.pushAll(&c.slots, n, outside)
 }

@@ -170,12 +170,8 @@ func (s *stock) newSegment(size int) *segment {
 	if size < maxSegment || len(s.spareSegments) == 0 {
 		return &segment{slots: slots{jobs: make([]job, size)}, holds: 1}
 	}
-	// The slots are empty already, but their cache lines are with the workers that
-	// emptied them. Writing them now fetches many at once, where pushes would each
-	// wait for one with the lock held.
 	seg := popLast(&s.spareSegments)
-	clear(seg.jobs)
-	clear(seg.args)
+	seg.fetch(size)
 	seg.holds = 1
 	return seg
 }

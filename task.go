@@ -81,6 +81,16 @@ func (s *slots) move(lo, hi int, dst *slots, at int) int {
 	return hi - lo
 }
 
+// fetch prepares the first n slots, which are empty, for filling. Their cache lines
+// are with whoever emptied them. Writing them all now fetches many at once, where
+// each put would wait for one at the atomic operation that follows it.
+func (s *slots) fetch(n int) {
+	clear(s.jobs[:n])
+	if s.args != nil {
+		clear(s.args[:n])
+	}
+}
+
 // take empties a slot, so that the task can be collected once it has run.
 func (s *slots) take(i int) (t task) {
 	t.job, s.jobs[i] = s.jobs[i], nil
