@@ -97,10 +97,7 @@ func runHalves[A, R any](p *Pool, f *fork[A, R], fn func(A) R, a, b A) (ra, rb R
 func recoverHalves[A, R any](p *Pool, value any, first bool, f *fork[A, R], fn func(A) R, b A) (failure *PanicError) {
 	p.fail(value, func(e *PanicError) {
 		failure = e
-		p.lock()
-		p.totals.submitted++ // the half was not a task, but Completed includes Panicked
-		p.totals.chained++
-		p.unlock()
+		p.countIfFailed(e)
 		if !first {
 			return
 		}
@@ -108,13 +105,23 @@ func recoverHalves[A, R any](p *Pool, value any, first bool, f *fork[A, R], fn f
 		exit := u.exit
 		u.exit = nil // a Goexit in the second half is another one
 		if f == nil || f.takeBack() {
-			p.attempt(func() { fn(b) }, func(*PanicError) {})
+			p.attempt(func() { fn(b) }, p.countIfFailed)
 		} else {
 			_, _ = f.awaitThief()
 		}
 		u.exit = exit
 	})
 	return failure
+}
+
+// countIfFailed counts a half that was not a task, since Completed includes Panicked.
+func (p *Pool) countIfFailed(e *PanicError) {
+	if e != nil {
+		p.lock()
+		p.totals.submitted++
+		p.totals.chained++
+		p.unlock()
+	}
 }
 
 func offerAndJoin[A, R any](w *worker, fn func(A) R, a, b A) (R, R, *PanicError) {
