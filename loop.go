@@ -126,9 +126,14 @@ func (l *loop) drive(w *worker) error {
 
 	// Whether the context ends or a body takes this goroutine with it by Goexit,
 	// the other bodies must end first.
+	exiting := true
 	defer func() {
 		l.mu.Lock()
-		l.stop(cmp.Or(context.Cause(l.parent), ErrGoexit))
+		if exiting { // even with nothing pending, or it might help with what is handed back
+			l.fail(noLimit, ErrGoexit, true)
+		} else {
+			l.stop(context.Cause(l.parent))
+		}
 		l.mu.Unlock()
 		_ = p.await(context.Background(), w, &l.waiters, l)
 		if !p.owns(w) {
@@ -140,6 +145,7 @@ func (l *loop) drive(w *worker) error {
 		ctx = context.Background() // it must work in the loop, where it sees the context end
 	}
 	_ = p.await(ctx, w, &l.waiters, l)
+	exiting = false
 	return nil
 }
 

@@ -335,3 +335,23 @@ func TestLongLoopOfAnOutsiderLetsOtherTasksIn(t *testing.T) {
 		return nil
 	}, gatepool.Grain(1)))
 }
+
+func TestGoexitThatTakesALoopsCallerStopsEvenKeepGoing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(2), ignorePanics)
+		var cause error
+		_, err := runFunc(context.Background(), p, func() {
+			_ = p.For(givingUpAfter(t, time.Minute), 2, func(ctx context.Context, i int) error {
+				if i == 0 { // on the caller, once no body is left to hand out
+					time.Sleep(time.Second)
+					runtime.Goexit()
+				}
+				<-ctx.Done()
+				cause = context.Cause(ctx)
+				return nil
+			}, gatepool.KeepGoing())
+		}).Result()
+		assert.ErrorIs(t, err, gatepool.ErrGoexit)
+		assert.Equal(t, gatepool.ErrGoexit, cause)
+	})
+}
