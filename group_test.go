@@ -105,11 +105,12 @@ func TestGroupWaitsForFunctionsThatItsFunctionsAdd(t *testing.T) {
 			time.Sleep(time.Millisecond)
 			if links++; links < 200 {
 				g.Go(link)
+				return nil
 			}
-			return nil
+			return errAwaited
 		}
 		g.Go(link)
-		assert.NoError(t, g.Wait())
+		assert.Equal(t, errAwaited, g.Wait())
 		assert.Equal(t, 200, links)
 	})
 }

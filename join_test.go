@@ -17,8 +17,8 @@ import (
 	"example.com/gatepool"
 )
 
-// joinTree calls leaf for each i in [lo, hi), by halving, and sums the results.
-func joinTree(p *gatepool.Pool, lo, hi int, leaf func(i int) int) int {
+// joinTree calls leaf for each i in [0, n), by halving, and sums the results.
+func joinTree(p *gatepool.Pool, n int, leaf func(i int) int) int {
 	var sum func(r [2]int) int
 	sum = func(r [2]int) int {
 		if r[1]-r[0] == 1 {
@@ -28,7 +28,7 @@ func joinTree(p *gatepool.Pool, lo, hi int, leaf func(i int) int) int {
 		a, b := gatepool.ForkJoin(p, sum, [2]int{r[0], mid}, [2]int{mid, r[1]})
 		return a + b
 	}
-	return sum([2]int{lo, hi})
+	return sum([2]int{0, n})
 }
 
 func TestForkJoinSumsATree(t *testing.T) {
@@ -36,7 +36,7 @@ func TestForkJoinSumsATree(t *testing.T) {
 	for _, workers := range []int{1, 2, 8} {
 		t.Run(fmt.Sprint(workers, " workers"), func(t *testing.T) {
 			forBothCallers(t, func(t *testing.T, p *gatepool.Pool) {
-				assert.Equal(t, n*(n-1)/2, joinTree(p, 0, n, func(i int) int { return i }))
+				assert.Equal(t, n*(n-1)/2, joinTree(p, n, func(i int) int { return i }))
 			}, gatepool.WithWorkers(workers), gatepool.WithQueueLimit(1))
 		})
 	}
@@ -57,7 +57,7 @@ func TestForkJoinKeepsResultsOfDifferentTypesApart(t *testing.T) {
 func TestJoinRunsHalvesThatBlockSideBySide(t *testing.T) {
 	forBothCallers(t, func(t *testing.T, p *gatepool.Pool) {
 		start := time.Now()
-		joinTree(p, 0, 128, func(int) int { time.Sleep(time.Second); return 0 })
+		joinTree(p, 128, func(int) int { time.Sleep(time.Second); return 0 })
 		assert.Equal(t, time.Second, time.Since(start))
 	}, gatepool.WithWorkers(128))
 }
@@ -77,7 +77,7 @@ func TestAbortDropsNoHalfOfAJoin(t *testing.T) {
 	const n = 1 << 10
 	for _, workers := range []int{1, 4} {
 		p := newPool(t, gatepool.WithWorkers(workers))
-		assert.Equal(t, n, joinTree(p, 0, n, func(i int) int {
+		assert.Equal(t, n, joinTree(p, n, func(i int) int {
 			if i%100 == 0 {
 				assert.Zero(t, p.Abort())
 			}
@@ -206,7 +206,7 @@ func TestFailuresInAWideTreeAreEachReportedOnce(t *testing.T) {
 				p := newPool(t, gatepool.WithWorkers(workers), handler)
 				var leaves atomic.Int32
 				_, err := runFunc(context.Background(), p, func() {
-					joinTree(p, 0, n, func(i int) int {
+					joinTree(p, n, func(i int) int {
 						if leaves.Inc(); i%every == every-1 {
 							fail()
 						}
@@ -216,7 +216,7 @@ func TestFailuresInAWideTreeAreEachReportedOnce(t *testing.T) {
 				assert.EqualValues(t, n, leaves.Load())
 				assert.Len(t, heard(), n/every)
 				assert.Contains(t, heard(), err)
-				assert.Equal(t, n, joinTree(p, 0, n, func(int) int { return 1 }), "the workers are fit for more")
+				assert.Equal(t, n, joinTree(p, n, func(int) int { return 1 }), "the workers are fit for more")
 			})
 		}
 	}

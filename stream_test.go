@@ -93,12 +93,13 @@ func TestStreamReadsABoundedWindowPastASlowItem(t *testing.T) {
 	forBothCallers(t, func(t *testing.T, p *gatepool.Pool) {
 		for window, opts := range map[int][]gatepool.LoopOption{256: nil, 1: {gatepool.Limit(1)}, 1000: {gatepool.Limit(1000)}} {
 			read := 0
-			for range gatepool.Stream(context.Background(), p, endlessInput(&read), func(_ context.Context, i int) (int, error) {
+			for _, err := range gatepool.Stream(context.Background(), p, endlessInput(&read), func(_ context.Context, i int) (int, error) {
 				if i == 0 {
 					time.Sleep(time.Second)
 				}
 				return i, nil
 			}, opts...) {
+				assert.NoError(t, err)
 				break
 			}
 			assert.Equal(t, window, read)
@@ -131,7 +132,7 @@ func TestLeavingAStreamCancelsAndJoinsItsTasks(t *testing.T) {
 					time.Sleep(time.Second)
 					assert.Equal(t, before, started.Load(), "the unstarted items were skipped")
 				}()
-				for range gatepool.Stream(context.Background(), p, endlessInput(new(int)), func(ctx context.Context, i int) (int, error) {
+				for _, err := range gatepool.Stream(context.Background(), p, endlessInput(new(int)), func(ctx context.Context, i int) (int, error) {
 					started.Inc()
 					defer ended.Inc()
 					if i > 0 {
@@ -140,6 +141,7 @@ func TestLeavingAStreamCancelsAndJoinsItsTasks(t *testing.T) {
 					time.Sleep(time.Second)
 					return i, nil
 				}) {
+					assert.NoError(t, err)
 					leave()
 					break
 				}
@@ -192,8 +194,8 @@ func TestOutsidersStreamYieldsEveryAcceptedItemOfADrainingPool(t *testing.T) {
 func TestStreamsChainOnOneWorker(t *testing.T) {
 	forBothCallers(t, func(t *testing.T, p *gatepool.Pool) {
 		firstStage := func(yield func(int) bool) {
-			for i := range gatepool.Stream(t.Context(), p, slices.Values(indicesTo(600)), echoItem) {
-				if !yield(i) {
+			for i, err := range gatepool.Stream(t.Context(), p, slices.Values(indicesTo(600)), echoItem) {
+				if err != nil || !yield(i) {
 					return
 				}
 			}
