@@ -4,7 +4,7 @@
 //
 // Usage, anywhere in the module:
 //
-//	go run ./internal/cmd/mutate [-only regexp] [-list] [-v]
+//	go run ./internal/cmd/mutate [-only regexp] [-timeout duration] [-list] [-v]
 package main
 
 import (
@@ -40,7 +40,7 @@ func main() {
 	}
 	if *list {
 		for _, m := range chosen {
-			fmt.Printf("%-16s %s\n", m.file, m.name)
+			fmt.Printf("%-26s %s\n", m.file, m.name)
 		}
 		return
 	}

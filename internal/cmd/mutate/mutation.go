@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 )
 
 // A mutation is a bug: old, which must occur once in file, becomes new.
@@ -20,6 +23,9 @@ type mutation struct {
 	suite    suite
 }
 
+// mutations is the bugs to plant. Each name begins with its area, for -only.
+var mutations = slices.Concat(schedulerBugs, gateBugs, waitBugs, interleavingBugs)
+
 // A suite is the tests that should catch a bug. The zero value is the ordinary
 // tests of the root package.
 type suite struct {
@@ -29,8 +35,11 @@ type suite struct {
 	race bool
 }
 
+// costlyTests take gigabytes or thousands of threads even with no bug planted.
+const costlyTests = "^TestLimits|SystemCalls"
+
 // hangTimeout ends a suite that a bug has made hang, which counts as catching it.
-const hangTimeout = "2m"
+var hangTimeout = flag.Duration("timeout", time.Minute, "count a suite that runs this long as hung, and its bug as caught")
 
 // A result is the outcome of a suite.
 type result struct {
@@ -83,6 +92,7 @@ func (s suite) check(root string) error {
 
 var (
 	failedTest = regexp.MustCompile(`--- FAIL: (\S+)`)
+	hungTest   = regexp.MustCompile(`running tests:\s+(.*)`)
 	crash      = regexp.MustCompile(`(?m)^(panic|fatal error): .*`)
 	notBuilt   = regexp.MustCompile(`\[(build|setup) failed\]`)
 	testsFail  = regexp.MustCompile(`(?m)^FAIL\t.*`)
@@ -90,11 +100,11 @@ var (
 
 // test runs s. It is an error, and no catch, if no test could run.
 func (s suite) test(root string, flags ...string) (result, error) {
-	args := append([]string{"test", "-vet=off", "-failfast", "-timeout", hangTimeout,
-		fmt.Sprint("-race=", s.race), "-tags", s.tags, "-run", s.run}, flags...)
+	args := append([]string{"test", "-vet=off", "-failfast", "-timeout", hangTimeout.String(),
+		fmt.Sprint("-race=", s.race), "-tags", s.tags, "-run", s.run, "-skip", costlyTests}, flags...)
 	cmd := exec.Command("go", append(args, cmp.Or(s.pkg, "."))...)
 	cmd.Dir = root
-	out, err := cmd.CombinedOutput()
+	out, err := runTree(cmd)
 	r := result{output: string(out)}
 	switch {
 	case notBuilt.Match(out), err != nil && !testsFail.Match(out):
@@ -107,6 +117,8 @@ func (s suite) test(root string, flags ...string) (result, error) {
 	r.failure = cmp.Or(crash.FindString(r.output), testsFail.FindString(r.output))
 	if tests := failedTest.FindAllStringSubmatch(r.output, -1); tests != nil {
 		r.failure = tests[len(tests)-1][1] // a subtest follows its parent
+	} else if test := hungTest.FindStringSubmatch(r.output); test != nil {
+		r.failure = "hang in " + test[1]
 	}
 	return r, nil
 }

@@ -3,9 +3,8 @@ package main
 // explorer is the scenarios whose names match run.
 func explorer(run string) suite { return suite{tags: "gatepool_explore", run: "Explore" + run} }
 
-// mutations is the bugs to plant. Those for the explorer need a rare interleaving
-// to show, and have names that begin with "explore".
-var mutations = []mutation{
+// interleavingBugs need a rare interleaving to show.
+var interleavingBugs = []mutation{
 	{
 		name:  "explore: no recheck of the deques after publishing hintWake",
 		file:  "wake.go",

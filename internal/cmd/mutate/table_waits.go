@@ -1,0 +1,161 @@
+package main
+
+// waitBugs are in futures, groups, joins, loops and streams.
+var waitBugs = []mutation{
+	{
+		name: "wait: a waiter whose context can end always runs the task",
+		file: "wait.go",
+		old:  "ctx.Done() != nil",
+		new:  "false",
+	},
+	{
+		name: "wait: a reluctant waiter is not told that workers have run out",
+		file: "wake.go",
+		old:  "p.reluctant.wakeAll()",
+		new:  "_ = h",
+	},
+	{
+		name: "future: a skipped task gets ctx.Err in place of the cause",
+		file: "future.go",
+		old:  "f.abandon(context.Cause(ctx))",
+		new:  "f.abandon(ctx.Err())",
+	},
+	{
+		name: "future: Done misses an outcome that is ready already",
+		file: "future.go",
+		old:  "if f.ended() {\n\t\tf.waiters.wakeAll()\n\t}",
+		new:  "",
+	},
+	{
+		name: "future: it keeps its function and context alive",
+		file: "future.go",
+		old:  "f.ctx, f.fn = nil, nil",
+		new:  "",
+	},
+	{
+		name: "group: Wait does not cancel the context",
+		file: "group.go",
+		old:  "g.cancel(nil)",
+		new:  "_ = errs",
+	},
+	{
+		name: "group: a new function does not wake a waiter who could run it",
+		file: "group.go",
+		old:  "g.pool.wakeHelpers(&g.awaited.waiters)",
+		new:  "",
+	},
+	{
+		name: "group: ends go unreported while another task of the lease runs",
+		file: "reader.go",
+		old:  "w.ends.group != nil && !w.ends.group.has(t)",
+		new:  "false",
+	},
+	{
+		name: "group: a long-lived one remembers every member",
+		file: "group_member.go",
+		old:  "g.members = slices.DeleteFunc(g.members, (*member).discard)",
+		new:  "",
+	},
+	{
+		name: "group limit: a resumed holder still counts as waiting",
+		file: "group_limit.go",
+		old:  "l.suspended--",
+		new:  "",
+	},
+	{
+		name: "group limit: a drain leaves outsiders waiting for a slot",
+		file: "pool.go",
+		old:  "set.slotWaiters.outsiders.wakeAll()",
+		new:  "_ = set",
+	},
+	{
+		name: "group limit: a dropped function is no error",
+		file: "group_limit.go",
+		old:  "l.group.refuse(ErrClosed)",
+		new:  "",
+	},
+	{
+		name: "join: a reused fork keeps its failure",
+		file: "fork.go",
+		old:  "failure, f.failure = f.failure, nil",
+		new:  "failure = f.failure",
+	},
+	{
+		name: "join: a reused fork stays refused or keeps its arguments",
+		file: "fork.go",
+		old:  "f.fn, f.a, f.b, f.labels, f.refused = nil, none, none, nil, false",
+		new:  "_ = none",
+	},
+	{
+		name: "join: it does not suspend its slot in a group",
+		file: "join.go",
+		old:  "if w.holdsSlot() {",
+		new:  "if false {",
+	},
+	{
+		name: "loop: an invited worker ignores the limit",
+		file: "loop.go",
+		old:  "if l.working == l.limit {",
+		new:  "if false {",
+	},
+	{
+		name: "loop: KeepGoing joins errors in the order of time",
+		file: "loop.go",
+		old:  "cmp.Compare(a.index, b.index)",
+		new:  "0",
+	},
+	{
+		name: "loop: a chunk of slow bodies is never recalled",
+		file: "loop.go",
+		old:  "if l.grain == 0 {",
+		new:  "if false {",
+	},
+	{
+		name: "loop: it runs on after Abort",
+		file: "loop.go",
+		old:  "case l.pool.hinted(hintAborted):",
+		new:  "case false:",
+	},
+	{
+		name: "stream: it reads one item too far ahead",
+		file: "stream.go",
+		old:  "drainTo(window - 1)",
+		new:  "drainTo(window)",
+	},
+	{
+		name: "stream: a break does not wait for running tasks",
+		file: "stream.go",
+		old:  "own || !f.skip(p)",
+		new:  "!f.skip(p) && own",
+	},
+	{
+		name: "panic: a join's failure is reported again",
+		file: "panic.go",
+		old:  "u.rethrown = e",
+		new:  "_ = u",
+	},
+	{
+		name: "panic: a worker's successor remembers the last Goexit",
+		file: "worker.go",
+		old:  "w.unwinding = unwinding{}",
+		new:  "",
+	},
+	{
+		name: "labels: a waiter keeps those of the future that it ran",
+		file: "future.go",
+		old:  "w.wear(labels)\n",
+		new:  "_ = labels\n",
+	},
+	{
+		name: "labels: a prefix of the last set is taken for it",
+		file: "context.go",
+		old:  "same && n == len(recent.pairs)",
+		new:  "same",
+	},
+	{
+		name: "labels: a stolen half runs without the joiner's",
+		file: "join.go",
+		old:  "= w.labels.worn, fn, b",
+		new:  "= w.pool.labels, fn, b",
+	},
+}
