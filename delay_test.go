@@ -128,3 +128,33 @@ func TestUrgentTasksOvertakeEveryBacklogInOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestCancelledTasksDoNotPileUpInAStuckQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(1))
+		release := occupy(t, p, 1)
+		before := liveHeap()
+		var order []int
+		for i := range 10 {
+			accepted(t, p.Submit(func() { order = append(order, i) }))
+			for range 2000 {
+				require.True(t, mustDelay(t, p, 0, mustNotRun(t))())
+			}
+		}
+		assert.Less(t, liveHeap()-before, 300e3)
+		release()
+		mustIdle(t, p)
+		assert.Equal(t, countTo(10), order, "the tasks between them")
+	})
+}
+
+func TestLongestDelayHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t)
+		elapse(time.Second)
+		defer mustDelay(t, p, math.MaxInt64, mustNotRun(t))()
+		mustDelay(t, p, time.Second, func() {})
+		elapse(time.Second)
+		assert.EqualValues(t, 1, p.Stats().Completed)
+	})
+}

@@ -180,3 +180,18 @@ func TestKeyThatNoMapCanHoldIsRefused(t *testing.T) {
 	mustIdle(t, keyed)
 	assert.True(t, ran.Load())
 }
+
+func TestHigherLaneLimitStartsTasksAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(8))
+		lane, hold := mustLane(t, p, 1), make(chan struct{})
+		defer close(hold)
+		for range 10 {
+			accepted(t, lane.Submit(func() { <-hold }))
+		}
+		synctest.Wait()
+		require.NoError(t, lane.SetLimit(5))
+		synctest.Wait()
+		assert.Equal(t, 5, p.Stats().Running)
+	})
+}

@@ -175,3 +175,31 @@ func TestWorkerShowsItsPoolAndNothingOfWhoeverStartedIt(t *testing.T) {
 		assert.NotContains(t, profile, `"request":"first"`)
 	})
 }
+
+func TestStateOfALongRunOfSubmissionsIsCollectable(t *testing.T) {
+	p := newPool(t, gatepool.WithWorkers(1))
+	release := occupy(t, p, 1)
+	var states []weak.Pointer[[64]byte]
+	for range longRun {
+		state := new([64]byte)
+		states = append(states, weak.Make(state))
+		accepted(t, gatepool.QueueUserWorkItem(p, func(*[64]byte) {}, state))
+	}
+	release()
+	require.NoError(t, p.Close())
+	runtime.GC()
+	for i, state := range states {
+		require.True(t, state.Value() == nil, "state %d is still reachable", i)
+	}
+}
+
+func TestIdleKeyIsCollectable(t *testing.T) {
+	p := newPool(t)
+	keyed, key := mustKeyed[*[64]byte](t, p, 1), new([64]byte)
+	watched := weak.Make(key)
+	accepted(t, keyed.Submit(key, func() {}))
+	mustIdle(t, keyed)
+	runtime.GC()
+	assert.True(t, watched.Value() == nil)
+	runtime.KeepAlive(keyed)
+}

@@ -364,3 +364,33 @@ func TestDefaultPoolIsSharedAndCannotBeClosed(t *testing.T) {
 	})
 	assert.NoError(t, err, out)
 }
+
+func TestTurnsAtTheOldEndGoRoundTheDeques(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(2))
+		listed, stranded, hold := make(chan struct{}), make(chan struct{}), make(chan struct{})
+		defer close(hold)
+		const links = 10_000
+		ran, servedAt := 0, links
+		var link func()
+		link = func() {
+			if ran++; ran < links {
+				accepted(t, p.Submit(link))
+			}
+		}
+		accepted(t, p.Submit(func() {
+			<-listed
+			accepted(t, p.Submit(func() { servedAt = ran }))
+			close(stranded)
+			<-hold
+		}))
+		synctest.Wait()
+		asTask(t, p, func() { // its deque is first in line, and is never empty on a turn
+			link()
+			close(listed)
+			<-stranded
+		})
+		synctest.Wait()
+		assert.Less(t, servedAt, links/2)
+	})
+}

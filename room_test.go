@@ -163,3 +163,28 @@ func TestOwnSubmissionsTakeNoRoomFromOutsiders(t *testing.T) {
 		})
 	})
 }
+
+func TestNewcomerDoesNotTakeTheRoomThatAnotherWaitsFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(1), gatepool.WithQueueLimit(1))
+		for range 20 { // the waiter may wake before the newcomer comes, or after
+			release, cancel := occupy(t, p, 1), mustDelay(t, p, time.Hour, mustNotRun(t))
+			waiter := inBackground(func() error { return p.Submit(func() {}) })
+			cancel()
+			assert.ErrorIs(t, p.TrySubmit(mustNotRun(t)), gatepool.ErrFull)
+			release()
+			require.NoError(t, receive(t, waiter))
+			mustIdle(t, p)
+		}
+	})
+}
+
+func TestOwnTrySubmitToALaneCountsOutsidersTasks(t *testing.T) {
+	p := newPool(t, gatepool.WithWorkers(1), gatepool.WithQueueLimit(2))
+	lane := mustLane(t, p, 1)
+	asTask(t, p, func() {
+		inParallel(1, func(int) { accepted(t, lane.Submit(func() {})) })
+		assert.NoError(t, lane.TrySubmit(func() {}))
+		assert.ErrorIs(t, lane.TrySubmit(mustNotRun(t)), gatepool.ErrFull)
+	})
+}

@@ -249,3 +249,19 @@ func TestAbortEndsADrain(t *testing.T) {
 		assert.NoError(t, receive(t, closed))
 	})
 }
+
+func TestAbortReachesTheDequeOfARetiredWorker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(2))
+		occupy(t, p, 1)
+		asTask(t, p, func() {
+			for range 10 {
+				accepted(t, p.Submit(mustNotRun(t)))
+			}
+			accepted(t, p.SetWorkerLimits(1, 1))
+		})
+		synctest.Wait()
+		require.Equal(t, 1, p.Stats().Workers)
+		assert.Equal(t, 10, p.Abort())
+	})
+}

@@ -92,3 +92,43 @@ func TestStatsCountEachStateOfWorkerAndOutliveThem(t *testing.T) {
 		assert.Equal(t, gatepool.Stats{Submitted: 9, Completed: 9}, p.Stats())
 	})
 }
+
+func TestStatsAreExactInTheMiddleOfABatch(t *testing.T) {
+	onRoutesInBubble(t, routesNamed("Submit", "Lane.Submit"), func(t *testing.T, r submitRoute) {
+		p := newPool(t, gatepool.WithWorkers(1))
+		submit, release, hold := r.open(t, p), occupy(t, p, 1), make(chan struct{})
+		defer close(hold)
+		for i := range 1000 {
+			accepted(t, submit(func() {
+				if i == 400 {
+					<-hold
+				}
+			}))
+		}
+		release()
+		synctest.Wait()
+		assert.Equal(t, gatepool.Stats{Workers: 1, Running: 1, Queued: 599, Submitted: 1001, Completed: 401}, p.Stats())
+	})
+}
+
+func TestStolenCountsOnlyTasksThatChangeWorkers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const n = 5000 // enough for a worker to take turns at its own old end
+		p := newPool(t, gatepool.WithWorkers(1))
+		spawn := func() {
+			for range n {
+				accepted(t, p.Submit(func() {}))
+			}
+		}
+		asTask(t, p, spawn)
+		mustIdle(t, p)
+		assert.Zero(t, p.Stats().Stolen)
+
+		require.NoError(t, p.SetWorkerLimits(2, 2))
+		asTask(t, p, func() {
+			spawn()
+			time.Sleep(time.Second)
+		})
+		assert.EqualValues(t, n, p.Stats().Stolen)
+	})
+}

@@ -3,6 +3,7 @@ package gatepool_test
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -243,4 +244,55 @@ func TestBlockCountsItsWorkerOnceAndOnlyMeanwhile(t *testing.T) {
 
 func TestBlockOfNilPanicsAtTheCallSite(t *testing.T) {
 	assert.PanicsWithError(t, "gatepool: task is nil: Block needs a function", func() { gatepool.Block(nil) })
+}
+
+func TestBacklogDoesNotOvertakeAStuckWorkersBatchForLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const n, stuck, behind = 20_000, 400, 450 // the last two share a batch
+		p := newPool(t, gatepool.WithWorkers(2))
+		first, second, hold := occupy(t, p, 1), occupy(t, p, 1), make(chan struct{})
+		defer close(hold)
+		var order journal[int]
+		for i := range n {
+			accepted(t, p.Submit(func() {
+				if order.add(i); i == stuck {
+					<-hold
+				}
+			}))
+		}
+		first()
+		synctest.Wait()
+		second()
+		synctest.Wait()
+		require.Len(t, order.all(), n)
+		assert.Less(t, slices.Index(order.all(), behind), n/4)
+	})
+}
+
+func TestTrickleOfWorkLetsSpareWorkersExpire(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(8), gatepool.WithIdleTimeout(10*time.Second))
+		occupy(t, p, 1)
+		occupy(t, p, 7)()
+		for range 20 {
+			elapse(time.Second)
+			asTask(t, p, func() {})
+		}
+		assert.Equal(t, 2, p.Stats().Workers)
+	})
+}
+
+func TestEachWorkerExpiresAtItsOwnIdleTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(3), gatepool.WithIdleTimeout(10*time.Second))
+		for _, release := range []func(){occupy(t, p, 1), occupy(t, p, 1), occupy(t, p, 1)} {
+			release()
+			elapse(time.Second)
+		}
+		elapse(6 * time.Second)
+		for want := 3; want >= 0; want-- {
+			assert.Equal(t, want, p.Stats().Workers)
+			elapse(time.Second)
+		}
+	})
 }
