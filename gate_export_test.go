@@ -8,3 +8,10 @@ func (p *Pool) StageIdleCPUs() {
 	defer p.unlock()
 	p.gate.staged = &policy.Sched{Running: 1}
 }
+
+// StageScarceThreads makes the gate see a process at its limit of system calls.
+func (p *Pool) StageScarceThreads() {
+	p.lock()
+	defer p.unlock()
+	p.gate.staged = &policy.Sched{Running: 1, InSyscall: policy.SyscallLimit}
+}

@@ -318,3 +318,24 @@ func TestTheGateLeavesAnUnclosedPool(t *testing.T) {
 		assert.Zero(t, r.after(2*time.Second).Workers)
 	})
 }
+
+func TestTheGuardOnThreadsEndsWithTheBacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newGateRig(t)
+		r.StageScarceThreads()
+		release := r.hold(10)
+		require.Equal(t, 2, r.after(10*time.Second).Workers)
+		require.Equal(t, []gatepool.Reason{gatepool.ReasonRestraint}, r.reasons())
+		release()
+		elapse(time.Second)
+
+		// A waiter that still took threads to be scarce would run the task itself.
+		r.StageIdleCPUs()
+		r.hold(1)
+		asTask(t, r.Pool, func() {
+			_, err := runFunc(t.Context(), r.Pool, func() { time.Sleep(time.Minute) }).Wait(givingUpAfter(t, time.Second))
+			assert.ErrorIs(t, err, errGaveUp)
+		})
+		elapse(time.Minute)
+	})
+}

@@ -215,3 +215,16 @@ func TestSystemCallsStopGrowthUntilTheyReturn(t *testing.T) {
 		assert.EqualValues(t, 15_000, s.completed)
 	})
 }
+
+func TestStarvationKeepsToTheGatePeriod(t *testing.T) {
+	onEachMachine(t, func(t *testing.T, s *sim) {
+		s.config.Adaptive = false
+		s.load(task{wait: forever})
+		s.submit(10_000)
+		s.run(5*second + 100*ms)
+		injections := s.made(Starvation)
+		require.Len(t, injections, 10)
+		assert.InDelta(t, 9*s.config.Period, injections[9].at-injections[0].at, float64(ms),
+			"the task that an added worker starts is no progress")
+	})
+}

@@ -233,3 +233,19 @@ func TestAStaleEstimateOfTheHostIsDropped(t *testing.T) {
 		assert.Less(t, s.state.cpu.host.busy, (s.procs+3)/4)
 	})
 }
+
+func TestAFailedProbeIsUndoneAtOnceAndTriedAgainInBoundedTime(t *testing.T) {
+	s := newSim(2, seed)
+	s.load(task{cpu: 4 * ms})
+	s.submit(endless)
+	s.run(2 * time.Minute)
+	require.NotEmpty(t, s.made(Restraint))
+	for _, d := range s.made(Restraint) {
+		assert.Zero(t, d.Extra, "at %v", d.at)
+	}
+	var last time.Duration
+	for _, d := range append(s.made(Probe), decision{at: s.now}) {
+		assert.Less(t, d.at-last, 2*maxPeriods*s.config.Period, "at %v", d.at)
+		last = d.at
+	}
+}
