@@ -2,6 +2,7 @@ package gatepool_test
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"runtime/pprof"
 	"strings"
@@ -128,4 +129,35 @@ func TestSuppressFlowHidesValuesAndKeepsTheEnd(t *testing.T) {
 			assert.Equal(t, errGaveUp, context.Cause(ctx))
 		}
 	})
+}
+
+func TestSuppressFlowKeepsValuesOutOfLogs(t *testing.T) {
+	parent := context.WithValue(context.Background(), flowKey{}, "secret")
+	require.Contains(t, fmt.Sprint(parent), "secret")
+	assert.NotContains(t, fmt.Sprint(gatepool.SuppressFlow(parent)), "secret")
+}
+
+func TestChildOfASuppressedTokenCostsNoGoroutine(t *testing.T) {
+	source := gatepool.NewCancelSource()
+	child, cancel := context.WithCancel(gatepool.SuppressFlow(source.Token()))
+	defer cancel()
+	assert.NotContains(t, goroutineProfile(t), "propagateCancel")
+	source.CancelCause(errGaveUp)
+	receive(t, child.Done())
+	assert.Equal(t, errGaveUp, context.Cause(child))
+}
+
+func TestEachTaskWearsExactlyItsOwnLabelsWhateverTheLastWore(t *testing.T) {
+	p := newPool(t, gatepool.WithWorkers(1), gatepool.WithName("p"))
+	short := labelledRequest("a")
+	long := pprof.WithLabels(short, pprof.Labels("user", "u"))
+	want := map[context.Context]string{
+		short: `{"gatepool":"p", "request":"a"}`,
+		long:  `{"gatepool":"p", "request":"a", "user":"u"}`,
+	}
+	for _, ctx := range []context.Context{short, short, long, long, short} {
+		got, err := gatepool.Run(ctx, p, func(context.Context) (string, error) { return labelsOfCaller(), nil }).Result()
+		require.NoError(t, err)
+		assert.Equal(t, want[ctx], got)
+	}
 }

@@ -1,6 +1,7 @@
 package gatepool_test
 
 import (
+	"encoding/json"
 	"log/slog"
 	"runtime"
 	"testing"
@@ -95,4 +96,13 @@ func TestEventReadsWellThroughSlog(t *testing.T) {
 		assert.Equal(t, "retirement", event["reason"])
 		assert.Subset(t, event["stats"], map[string]any{"workers": 0.0, "completed": 1.0})
 	})
+}
+
+func TestEventShowsItsReasonByNameAndItsLosses(t *testing.T) {
+	e := gatepool.Event{Reason: gatepool.ReasonStalled, Missed: 3}
+	text, err := json.Marshal(e)
+	require.NoError(t, err)
+	assert.Contains(t, string(text), `"Reason":"stalled"`)
+	assert.Contains(t, e.LogValue().String(), "missed=3")
+	assert.NotContains(t, gatepool.Event{}.LogValue().String(), "missed")
 }

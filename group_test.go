@@ -321,3 +321,9 @@ func TestClosingThePoolReleasesThoseWhoWaitAtAGroupsLimit(t *testing.T) {
 		assert.Equal(t, gatepool.ErrClosed, g.Wait())
 	})
 }
+
+func TestGroupTryGoOfNilIsAnErrorOfTheGroup(t *testing.T) {
+	g := newLimitedGroup(newPool(t), -1)
+	assert.False(t, g.TryGo(nil))
+	assert.ErrorIs(t, g.Wait(), gatepool.ErrNilTask)
+}

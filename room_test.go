@@ -188,3 +188,28 @@ func TestOwnTrySubmitToALaneCountsOutsidersTasks(t *testing.T) {
 		assert.ErrorIs(t, lane.TrySubmit(mustNotRun(t)), gatepool.ErrFull)
 	})
 }
+
+func TestDequesShareOneCeiling(t *testing.T) {
+	const ceiling = 100_000
+	p := newPool(t, gatepool.WithWorkers(2))
+	gatepool.LowerCeiling(p, ceiling)
+	started, turn, filled, hold := make(chan struct{}), make(chan struct{}), make(chan int), make(chan struct{})
+	defer close(hold)
+	for range 2 {
+		accepted(t, p.Submit(func() {
+			started <- struct{}{}
+			<-turn
+			n := 0
+			for p.Submit(func() {}) == nil {
+				n++
+			}
+			filled <- n
+			<-hold
+		}))
+		receive(t, started)
+	}
+	turn <- struct{}{}
+	assert.Equal(t, ceiling, receive(t, filled))
+	turn <- struct{}{}
+	assert.Less(t, receive(t, filled), ceiling, "it is refused when the deques are next added up")
+}
