@@ -36,7 +36,7 @@ func (f *fork[A, R]) takeBack() bool {
 	w.joins.unstolen++
 	w.deque.noteLitter()
 	w.sweepLitter()
-	f.recycle(&w.joins.forks)
+	_, _, _ = f.recycle(&w.joins.forks)
 	return true
 }
 

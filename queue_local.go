@@ -146,7 +146,7 @@ func (d *deque) rebuild(wide bool) {
 			e = old.load()
 		}
 		for i := e.tail(); i != e.head(); i++ {
-			if t := old.take(int(i & old.mask)); d.litter == 0 || !isLitter(t) {
+			if t := old.take(int(i & old.mask)); !isLitter(t) {
 				old.put(int((e.tail()+live)&old.mask), t)
 				live++
 			}

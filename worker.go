@@ -112,7 +112,8 @@ func (w *worker) admit(m mode) error {
 	switch queued := w.deque.len(); {
 	case p.hinted(hintAborted):
 		return ErrClosed
-	case queued >= p.ownLimit(m), queued%ceilingCheckEvery == ceilingCheckEvery-1 && p.dequesFull():
+	case queued >= p.ownLimit(m) && w.liveTasks() >= p.ownLimit(m),
+		queued%ceilingCheckEvery == ceilingCheckEvery-1 && p.dequesFull():
 		return p.reject()
 	}
 	w.tally.submitted.Inc()
@@ -168,12 +169,25 @@ func (w *worker) sweepLitter() {
 	}
 }
 
+// liveTasks returns the length of the deque, less its litter if it is short. In a
+// long one that would be slow to find, and would hardly matter.
+func (w *worker) liveTasks() int {
+	if w.deque.len() <= keptRing {
+		w.rebuildDeque()
+	}
+	return w.deque.len()
+}
+
 // shrinkDeque gives back the storage of a burst.
 func (w *worker) shrinkDeque() {
 	if w.deque.oversized() {
-		w.moving.Lock()
-		w.deque.rebuild(false)
-		w.moving.Unlock()
-		w.announce()
+		w.rebuildDeque()
 	}
+}
+
+func (w *worker) rebuildDeque() {
+	w.moving.Lock()
+	w.deque.rebuild(false)
+	w.moving.Unlock()
+	w.announce()
 }
