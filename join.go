@@ -102,14 +102,12 @@ func recoverHalves[A, R any](p *Pool, value any, first bool, f *fork[A, R], fn f
 			return
 		}
 		u := currentUnwinding()
-		exit := u.exit
-		u.exit = nil // a Goexit in the second half is another one
+		defer u.restore(u.suspend())
 		if f == nil || f.takeBack() {
 			p.attempt(func() { fn(b) }, p.countIfFailed)
 		} else {
 			_, _ = f.awaitThief()
 		}
-		u.exit = exit
 	})
 	return failure
 }

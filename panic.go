@@ -30,6 +30,19 @@ type unwinding struct {
 	rethrown *PanicError // the value of the last panic that a join raised
 }
 
+// suspend sets the record aside while other tasks run, whose failures are their own.
+func (u *unwinding) suspend() (saved unwinding) {
+	saved, *u = *u, unwinding{}
+	return saved
+}
+
+// restore undoes suspend, unless one of those tasks has begun a Goexit.
+func (u *unwinding) restore(saved unwinding) {
+	if u.exit == nil {
+		*u = saved
+	}
+}
+
 // guests are outsiders that are running a join themselves, on a closed pool.
 var guests glocal.Map[unwinding]
 

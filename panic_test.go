@@ -2,6 +2,7 @@ package gatepool_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -184,4 +185,29 @@ func TestPanicIsLoggedByDefault(t *testing.T) {
 	assert.Equal(t, awkwardName, records[0]["pool"])
 	assert.Equal(t, "a string", records[0]["panic"])
 	assert.Contains(t, records[0]["stack"], "failWithString")
+}
+
+func TestAFailureBeneathADeferredWaitIsAnotherOne(t *testing.T) {
+	for name, fail := range map[string]func(*gatepool.Pool){
+		"a future's Goexit": func(p *gatepool.Pool) {
+			_, _ = gatepool.Run(t.Context(), p, func(context.Context) (int, error) {
+				runtime.Goexit()
+				return 0, nil
+			}).Result()
+		},
+		"a join's panic": func(p *gatepool.Pool) { p.Join(func() { panic("half") }, func() {}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			handler, heard := collectPanics()
+			p := newPool(t, gatepool.WithWorkers(1), handler)
+			require.NoError(t, p.Submit(func() {
+				g, _ := p.NewGroup(t.Context())
+				defer func() { _ = g.Wait() }()
+				g.Go(func() error { fail(p); return nil })
+				fail(p)
+			}))
+			require.NoError(t, p.WaitIdle(t.Context()))
+			assert.Len(t, heard(), 2)
+		})
+	}
 }

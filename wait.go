@@ -29,6 +29,9 @@ func (p *Pool) await(ctx context.Context, w *worker, waiters *waitList, x awaite
 	if w.holdsSlot() {
 		defer w.resumeSlot(w.suspendSlot())
 	}
+	if w != nil && w.unwinding != (unwinding{}) { // a deferred call is waiting
+		defer w.unwinding.restore(w.unwinding.suspend())
+	}
 	var stance stance
 	if p.owns(w) {
 		if stance = forWork; ctx.Done() != nil {
