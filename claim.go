@@ -44,6 +44,7 @@ func (c *claim) start(w *worker) bool {
 
 func (w *worker) beginClaimed(a account) {
 	w.tally.begin()
+	w.endSearch()
 	if a != unbooked {
 		w.pool.room.release(a, w.stripe)
 		w.pool.wakeAll(&w.pool.roomWaiters)

@@ -307,3 +307,23 @@ func TestExploreClosingLosesNothing(t *testing.T) {
 			func() { s.dropped = s.pool.Abort() })
 	})
 }
+
+func TestExploreAWaitThatCanEndLeavesItsTaskToAFreeWorker(t *testing.T) {
+	exploreAll(t, "a future", 3, func(r *explore.Run) {
+		s := newStage(r, 2)
+		s.warm(2)
+		s.hold(doNothing, func() {
+			ctx, cancel := context.WithCancel(context.Background())
+			defer cancel()
+			gaveUp := make(cue)
+			_, err := Run(context.Background(), s.pool, func(context.Context) (int, error) {
+				cancel()
+				gaveUp.wait()
+				return 0, nil
+			}).Wait(ctx)
+			assert.ErrorIs(s, err, context.Canceled)
+			gaveUp.give()
+		})
+		s.race()
+	})
+}

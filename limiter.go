@@ -119,6 +119,7 @@ func (s *laneSet) isIdle() bool { return s.ready.Len()+s.busy.Len() == 0 }
 // run uses one of the lane's tickets.
 func (l *lane) run(w *worker, _ any) {
 	w.pool.lock()
+	w.stopSearching()
 	l.tickets--
 	l.serve(w, func() bool {
 		return !w.deque.empty() || w.pool.global.hasWork() || w.calledAway()

@@ -108,7 +108,9 @@ func (w *worker) search() (task, bool) {
 	if !ok {
 		return w.park()
 	}
-	w.stopSearching()
+	if w.tally.depth > 0 { // not a ticket
+		w.stopSearching()
+	}
 	p.unlock()
 	return t, true
 }
@@ -117,6 +119,17 @@ func (w *worker) search() (task, bool) {
 func (w *worker) stopSearching() {
 	if w.searching {
 		w.searching, w.pool.searching = false, false
+	}
+}
+
+// endSearch is stopSearching without p.mu held. It comes before a task, which may
+// block, but after the task's claim: a waiter who saw the pool exhausted any sooner
+// would take a task that had a worker.
+func (w *worker) endSearch() {
+	if w.searching {
+		w.pool.lock()
+		w.stopSearching()
+		w.pool.unlock()
 	}
 }
 

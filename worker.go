@@ -92,10 +92,8 @@ func (w *worker) serve() {
 		if !ok {
 			continue
 		}
-		if w.searching { // before the task, which may block
-			w.pool.lock()
-			w.stopSearching()
-			w.pool.unlock()
+		if w.searching && w.tally.depth > 0 { // a ticket does this once it has won its task
+			w.endSearch()
 		}
 		t.job.run(w, t.arg)
 		w.tally.endDownTo(0)

@@ -57,7 +57,7 @@ var interleavingBugs = []mutation{
 	{
 		name:  "explore: a thief starts its task as the searcher",
 		file:  "worker.go",
-		old:   "if w.searching {",
+		old:   "if w.searching && w.tally.depth > 0 {",
 		new:   "if false {",
 		suite: explorer("NoWakeUpIsLost"),
 	},
