@@ -327,3 +327,18 @@ func TestGroupTryGoOfNilIsAnErrorOfTheGroup(t *testing.T) {
 	assert.False(t, g.TryGo(nil))
 	assert.ErrorIs(t, g.Wait(), gatepool.ErrNilTask)
 }
+
+func TestGroupGoQueuesWhileTheSlotsHolderIsInAJoin(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(4))
+		g, start := newLimitedGroup(p, 1), time.Now()
+		g.Go(func() error {
+			p.Join(func() { time.Sleep(time.Hour) }, func() {
+				g.Go(succeedAtOnce)
+				assert.Zero(t, time.Since(start))
+			})
+			return nil
+		})
+		assert.NoError(t, g.Wait())
+	})
+}

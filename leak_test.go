@@ -203,3 +203,41 @@ func TestIdleKeyIsCollectable(t *testing.T) {
 	assert.True(t, watched.Value() == nil)
 	runtime.KeepAlive(keyed)
 }
+
+func TestEndedFutureKeepsOnlyItsOutcome(t *testing.T) {
+	p := newPool(t)
+	captured, carried := new([64]byte), new([64]byte)
+	inFunction, inContext := weak.Make(captured), weak.Make(carried)
+	f := runFunc(context.WithValue(t.Context(), flowKey{}, carried), p, func() { captured[0]++ })
+	require.NoError(t, p.Close())
+	runtime.GC()
+	assert.True(t, inFunction.Value() == nil, "its function")
+	assert.True(t, inContext.Value() == nil, "its context")
+	runtime.KeepAlive(f)
+}
+
+func TestEndedJoinKeepsNeitherItsArgumentsNorItsPanic(t *testing.T) {
+	p := newPool(t, ignorePanics)
+	argument, value := new([64]byte), new([64]byte)
+	asArgument, asPanic := weak.Make(argument), weak.Make(value)
+	gatepool.ForkJoin(p, func(*[64]byte) bool { return true }, argument, argument)
+	assert.Panics(t, func() { p.Join(func() {}, func() { panic(value) }) })
+	require.NoError(t, p.Close())
+	runtime.GC()
+	assert.True(t, asArgument.Value() == nil, "its argument")
+	assert.True(t, asPanic.Value() == nil, "its panic")
+}
+
+func TestGroupThatIsNeverWaitedForForgetsItsEndedFunctions(t *testing.T) {
+	p := newPool(t, gatepool.WithWorkers(1))
+	g := newLimitedGroup(p, -1)
+	before := liveHeap()
+	for range 400 {
+		for range 100 {
+			g.Go(succeedAtOnce)
+		}
+		mustIdle(t, p)
+	}
+	assert.Less(t, liveHeap()-before, 300e3)
+	assert.NoError(t, g.Wait())
+}

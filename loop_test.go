@@ -355,3 +355,24 @@ func TestGoexitThatTakesALoopsCallerStopsEvenKeepGoing(t *testing.T) {
 		assert.Equal(t, gatepool.ErrGoexit, cause)
 	})
 }
+
+// Bodies that are handed back bring both the sleeping caller and an invited worker,
+// when there is a place for only one.
+func TestLoopKeepsToItsLimitWhenAChunkIsSharedOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(4))
+		var bodies crowd
+		callInTask(t, p, func() {
+			assert.NoError(t, p.For(context.Background(), 1000, func(_ context.Context, i int) error {
+				switch {
+				case i == 0: // holds the caller while another takes all the rest
+					bodies.stay(time.Second)
+				case i >= 990:
+					bodies.stay(2 * time.Second)
+				}
+				return nil
+			}, gatepool.Limit(2)))
+		})
+		assert.Equal(t, 2, bodies.peak)
+	})
+}

@@ -75,13 +75,13 @@ var waitBugs = []mutation{
 		new:  "",
 	},
 	{
-		name: "join: a reused fork keeps its failure",
+		name: "join: a cached fork keeps its failure alive",
 		file: "fork.go",
 		old:  "failure, f.failure = f.failure, nil",
 		new:  "failure = f.failure",
 	},
 	{
-		name: "join: a reused fork stays refused or keeps its arguments",
+		name: "join: a cached fork keeps its arguments alive",
 		file: "fork.go",
 		old:  "f.fn, f.a, f.b, f.labels, f.refused = nil, none, none, nil, false",
 		new:  "_ = none",
