@@ -137,14 +137,27 @@ func TestSuppressFlowKeepsValuesOutOfLogs(t *testing.T) {
 	assert.NotContains(t, fmt.Sprint(gatepool.SuppressFlow(parent)), "secret")
 }
 
-func TestChildOfASuppressedTokenCostsNoGoroutine(t *testing.T) {
-	source := gatepool.NewCancelSource()
-	child, cancel := context.WithCancel(gatepool.SuppressFlow(source.Token()))
-	defer cancel()
-	assert.NotContains(t, goroutineProfile(t), "propagateCancel")
-	source.CancelCause(errGaveUp)
+// An opaqueContext is another package's: only its AfterFunc spares a child a goroutine.
+type opaqueContext struct {
+	context.Context
+	children *int
+}
+
+func (opaqueContext) Value(any) any { return nil }
+
+func (c opaqueContext) AfterFunc(fn func()) (stop func() bool) {
+	*c.children++
+	return context.AfterFunc(c.Context, fn)
+}
+
+func TestSuppressFlowPassesAChildOnToItsParentsAfterFunc(t *testing.T) {
+	parent, cancel := context.WithCancel(context.Background())
+	children := 0
+	child, cancelChild := context.WithCancel(gatepool.SuppressFlow(opaqueContext{parent, &children}))
+	defer cancelChild()
+	assert.Equal(t, 1, children)
+	cancel()
 	receive(t, child.Done())
-	assert.Equal(t, errGaveUp, context.Cause(child))
 }
 
 func TestEachTaskWearsExactlyItsOwnLabelsWhateverTheLastWore(t *testing.T) {
