@@ -54,9 +54,28 @@ func (g *Group) newestOpen() *member {
 	return nil
 }
 
+// oldestOpen returns the oldest member that has not started, or nil.
+func (g *Group) oldestOpen() *member {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for len(g.members) > 0 {
+		if m := g.members[0]; m.open() {
+			return m
+		}
+		g.members[0], g.members = nil, g.members[1:]
+	}
+	return nil
+}
+
+// helpMembers runs members in the order of a deque, its turns at the old end included.
 func (g *Group) helpMembers(w *worker) (helped bool) {
-	for g.active() > 0 {
-		m := g.newestOpen()
+	for turn := uint(1); g.active() > 0; turn++ {
+		var m *member
+		if turn%oldEndTurn == 0 {
+			m = g.oldestOpen()
+		} else {
+			m = g.newestOpen()
+		}
 		if m == nil {
 			break
 		}
