@@ -235,6 +235,7 @@ func (s *laneSet) help(w *worker) bool {
 		p.unlock()
 		return false
 	}
+	s.ready.PushBack(&l.node) // the next batch is another lane's
 	p.global.noteLitter()
 	l.serve(w, func() bool { return true })
 	return true

@@ -43,3 +43,11 @@ func TestWaiterOfAGroupStarvesNoFunction(t *testing.T) {
 		})
 	}
 }
+
+func TestWaiterOfAKeyedStarvesNoKey(t *testing.T) {
+	p := newPool(t, gatepool.WithWorkers(1))
+	k := mustKeyed[bool](t, p, 2)
+	checkWaiterServesAll(t, p, func(victim bool, fn func()) {
+		accepted(t, k.Submit(victim, fn))
+	}, func() error { return k.WaitIdle(t.Context()) })
+}
