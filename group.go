@@ -96,6 +96,9 @@ func (g *Group) wait() []error {
 	_ = g.pool.await(context.Background(), currentWorker(), &g.awaited.waiters, g)
 	g.mu.Lock()
 	errs := g.errs
+	if g.active() == 0 { // a function is counted before it is listed
+		g.members = nil
+	}
 	g.mu.Unlock()
 	if len(errs) == 0 {
 		g.cancel(nil)

@@ -119,6 +119,21 @@ func TestQueuesGiveBackTheStorageOfABurst(t *testing.T) {
 	})
 }
 
+func TestWaitGivesBackTheStorageOfAGroup(t *testing.T) {
+	p := newPool(t, gatepool.WithWorkers(1))
+	g, _ := p.NewGroup(t.Context())
+	before := liveHeap()
+	release := occupy(t, p, 1)
+	for range 70_000 {
+		g.Go(func() error { return nil })
+	}
+	release()
+	require.NoError(t, g.Wait())
+	mustIdle(t, p)
+	assert.Less(t, liveHeap()-before, 600e3)
+	runtime.KeepAlive(g)
+}
+
 func TestRetiredWorkersDequeIsLetGoOnceEmpty(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPool(t, gatepool.WithWorkers(2))
