@@ -25,6 +25,8 @@ type fork[A, R any] struct {
 	refused bool // Abort has left both halves to the outsider
 }
 
+func (*fork[A, R]) reused() {}
+
 // takeBack withdraws the half, for its owner to run, unless it was stolen.
 func (f *fork[A, R]) takeBack() bool {
 	w := f.owner

@@ -60,3 +60,22 @@ func TestFuturesRunByAnotherTaskTakeNoRoom(t *testing.T) {
 		assert.ErrorIs(t, p.TrySubmit(func() {}), gatepool.ErrFull)
 	})
 }
+
+func TestJoinsThatStartFuturesLeaveTheHeapFlat(t *testing.T) {
+	p := newPool(t, gatepool.WithWorkers(1))
+	asTask(t, p, func() {
+		var newer *gatepool.Future[int]
+		start := func() { // on top of the join's ticket, which then stays in the deque
+			newer = gatepool.Run(t.Context(), p, func(context.Context) (int, error) { return 0, nil })
+		}
+		start()
+		before := liveHeap()
+		for range 50_000 {
+			older := newer
+			p.Join(start, func() {})
+			_, err := older.Result()
+			accepted(t, err)
+		}
+		assert.Less(t, liveHeap()-before, 200e3)
+	})
+}

@@ -145,8 +145,9 @@ func (d *deque) rebuild(wide bool) {
 		for e = old.load(); !old.swap(e, makeEnds(e.head(), e.head())); {
 			e = old.load()
 		}
+		var seen ticketSet
 		for i := e.tail(); i != e.head(); i++ {
-			if t := old.take(int(i & old.mask)); !isLitter(t) {
+			if t := old.take(int(i & old.mask)); !isLitter(t) && !seen.repeats(t) {
 				old.put(int((e.tail()+live)&old.mask), t)
 				live++
 			}
@@ -173,4 +174,21 @@ func (d *deque) noteLitter() { d.litter++ }
 func isLitter(t task) bool {
 	ticket, ok := t.job.(ticket)
 	return ok && ticket.discard()
+}
+
+// A ticketSet is the reusable tickets that a rebuild has kept.
+type ticketSet map[reusable]bool
+
+// repeats reports whether t is one more way to work that has a ticket in the set,
+// and adds it if it is the first.
+func (s *ticketSet) repeats(t task) bool {
+	ticket, ok := t.job.(reusable)
+	if !ok || (*s)[ticket] {
+		return ok
+	}
+	if *s == nil {
+		*s = ticketSet{}
+	}
+	(*s)[ticket] = true
+	return false
 }

@@ -42,6 +42,13 @@ type ticket interface {
 	seize(p *Pool) bool
 }
 
+// A reusable is a ticket that is opened again for new work, so that its spent
+// entries do not look like litter meanwhile.
+type reusable interface {
+	ticket
+	reused()
+}
+
 // A dropper is a job with waiters, who must hear that Abort has dropped it.
 type dropper interface {
 	dropped(arg any)
