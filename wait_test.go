@@ -148,9 +148,8 @@ func waitThroughLoop(ctx context.Context, p *gatepool.Pool, subject func(context
 
 func waitThroughStream(ctx context.Context, p *gatepool.Pool, subject func(context.Context) error, meanwhile func()) error {
 	one := func(yield func(int) bool) {
-		if yield(0) {
-			meanwhile()
-		}
+		yield(0) // false if a thief has finished the item already, and it has been consumed
+		meanwhile()
 	}
 	for _, err := range gatepool.Stream(ctx, p, one, func(ctx context.Context, _ int) (int, error) { return 0, subject(ctx) }) {
 		return err
