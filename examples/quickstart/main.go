@@ -15,7 +15,6 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer pool.Close() // waits for every task
 
 	// These block, so the pool grows, and they take one second together.
 	sizes, err := gatepool.Map(context.Background(), pool, []string{"a", "bb", "ccc", "dddd"},
@@ -30,4 +29,5 @@ func main() {
 	if err := pool.Submit(func() { fmt.Println(sizes) }); err != nil {
 		log.Fatal(err)
 	}
+	pool.Close() // waits for every task
 }
