@@ -36,7 +36,9 @@ type stage struct {
 	pool    *Pool
 	curtain cue // holds back the tasks of hold until race
 	tasks   []*stagedTask
-	dropped int
+
+	dropped        int // by Abort, of tasks
+	droppedTickets int // by Abort, of a loop's invitations, which are not among tasks
 }
 
 type stagedTask struct {
@@ -164,7 +166,7 @@ func (s *stage) race(outsiders ...func()) {
 		s.Errorf("%d tasks never started, and %d were dropped", unstarted, s.dropped)
 	}
 	if st := s.pool.Stats(); st.Queued != 0 || st.Idle != st.Workers ||
-		st.Dropped != uint64(s.dropped) || st.Submitted != st.Completed+st.Dropped {
+		st.Dropped != uint64(s.dropped+s.droppedTickets) || st.Submitted != st.Completed+st.Dropped {
 		s.Errorf("the pool is not at rest: %+v", st)
 	}
 	s.Settle(func() { assert.NoError(s, s.pool.Close()) })

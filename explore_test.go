@@ -127,6 +127,99 @@ func TestExploreQueuedTasksRunOnce(t *testing.T) {
 	})
 }
 
+func TestExploreUrgentTasksGoFirst(t *testing.T) {
+	urgent := func(s *stage, bodies ...func()) func() {
+		return func() {
+			for _, body := range bodies {
+				assert.NoError(s, s.offer(s.pool.SubmitUrgent, body))
+			}
+		}
+	}
+	exploreAll(t, "urgent tasks race a park", 3, func(r *explore.Run) {
+		s := newStage(r, 2)
+		s.hold(doNothing, doNothing)
+		meet := meeting(2)
+		s.race(urgent(s, meet, meet))
+	})
+	exploreAll(t, "a long run of them races two workers", 2, func(r *explore.Run) {
+		s := newStage(r, 2)
+		s.hold(doNothing, doNothing)
+		s.hold(doNothing, doNothing)
+		s.race(urgent(s, idleBodies(maxUrgentRun+1)...))
+	})
+	exploreAll(t, "one races the holder of a lease", 3, func(r *explore.Run) {
+		s := newStage(r, 1)
+		s.hold(doNothing, doNothing)
+		waiting, served, ahead := false, false, 0
+		s.submit(slices.Repeat([]func(){func() {
+			if waiting && !served {
+				ahead++
+			}
+		}}, 8)...)
+		s.race(func() {
+			urgent(s, func() { served = true })()
+			waiting = true
+		})
+		assert.LessOrEqual(s, ahead, 1, "only the task that the worker was taking may go ahead")
+	})
+}
+
+func TestExploreALoopRunsEachBodyOnce(t *testing.T) {
+	const n = 4 // enough for a chunk that can be recalled
+	loop := func(s *stage, body func(i int) error) (runs [n]int, err error) {
+		active := 0
+		err = s.pool.For(context.Background(), n, func(_ context.Context, i int) error {
+			runs[i]++
+			active++
+			defer func() { active-- }()
+			explore.Step()
+			return body(i)
+		})
+		assert.Zero(s, active, "the loop returned ahead of a body")
+		return runs, err
+	}
+	succeed := func(int) error { return nil }
+	whole := func(s *stage, body func(int) error) func() {
+		return func() {
+			runs, err := loop(s, body)
+			assert.NoError(s, err)
+			assert.Equal(s, [n]int{1, 1, 1, 1}, runs)
+		}
+	}
+
+	exploreAll(t, "a task's loop races its helper", 2, func(r *explore.Run) {
+		s := newStage(r, 2)
+		s.hold(s.useDeque, whole(s, succeed))
+		s.race()
+	})
+	exploreAll(t, "an outsider's loop needs two workers", 2, func(r *explore.Run) {
+		s := newStage(r, 2)
+		meet := meeting(2)
+		s.race(whole(s, func(i int) error {
+			if i < 2 { // each worker's first chunk is one body
+				meet()
+			}
+			return nil
+		}))
+	})
+	exploreAll(t, "a body fails beside another", 2, func(r *explore.Run) {
+		s := newStage(r, 2)
+		s.hold(s.useDeque, func() {
+			_, err := loop(s, func(i int) error { return [n]error{1: assert.AnError}[i] })
+			assert.ErrorIs(s, err, assert.AnError)
+		})
+		s.race()
+	})
+	exploreAll(t, "Abort races an outsider's loop", 2, func(r *explore.Run) {
+		s := newStage(r, 1)
+		s.race(func() {
+			if runs, err := loop(s, succeed); err != nil || runs != [n]int{1, 1, 1, 1} {
+				assert.ErrorIs(s, err, ErrClosed)
+			}
+		}, func() { s.droppedTickets = s.pool.Abort() })
+	})
+}
+
 func TestExploreEveryWaitEnds(t *testing.T) {
 	group := func(limit int) func(*stage) {
 		return func(s *stage) {
