@@ -39,6 +39,27 @@ func keepEverythingBusy(t *testing.T, p *gatepool.Pool) {
 	}
 }
 
+func TestImportAndNewStartNoGoroutine(t *testing.T) {
+	output, err := inChildProcess(t, func() {
+		// Only the runtime and the testing package may have started any so far.
+		stacks := make([]byte, megabyte)
+		for line := range strings.Lines(string(stacks[:runtime.Stack(stacks, true)])) {
+			if strings.HasPrefix(line, "created by ") {
+				assert.Regexp(t, `^created by (runtime|testing)\.`, line)
+			}
+		}
+
+		const created = "/sched/goroutines-created:goroutines"
+		runtime.GC() // the first starts the collector's goroutines
+		before := readMetric(created)
+		_, err := gatepool.New(gatepool.WithObserver(func(gatepool.Event) {}))
+		require.NoError(t, err)
+		gatepool.Default()
+		assert.Equal(t, before, readMetric(created))
+	})
+	require.NoError(t, err, output)
+}
+
 func TestNewAndCloseLeaveNoGoroutine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for round := range stress(1000) {
@@ -75,10 +96,10 @@ func TestFinishedTasksAreCollectable(t *testing.T) {
 	onRoutesInBubble(t, everyRoute, func(t *testing.T, r submitRoute) {
 		p := newPool(t, gatepool.WithWorkers(2))
 		submit := r.open(t, p)
-		var payloads []weak.Pointer[[1024]byte]
+		var payloads []weak.Pointer[[payloadBytes]byte]
 		offer := func() {
 			for range 100 {
-				payload := new([1024]byte)
+				payload := new([payloadBytes]byte)
 				payloads = append(payloads, weak.Make(payload))
 				accepted(t, submit(func() { payload[0]++ }))
 			}
@@ -109,7 +130,7 @@ func TestQueuesGiveBackTheStorageOfABurst(t *testing.T) {
 		submit := r.open(t, p)
 		before := liveHeap()
 		asTask(t, p, func() {
-			for range 70_000 {
+			for range burstTasks {
 				accepted(t, submit(func() {}))
 			}
 		})
@@ -124,7 +145,7 @@ func TestWaitGivesBackTheStorageOfAGroup(t *testing.T) {
 	g, _ := p.NewGroup(t.Context())
 	before := liveHeap()
 	release := occupy(t, p, 1)
-	for range 70_000 {
+	for range burstTasks {
 		g.Go(func() error { return nil })
 	}
 	release()
@@ -140,7 +161,7 @@ func TestRetiredWorkersDequeIsLetGoOnceEmpty(t *testing.T) {
 		before := liveHeap()
 		release := occupy(t, p, 1)
 		asTask(t, p, func() {
-			for range 70_000 {
+			for range burstTasks {
 				accepted(t, p.Submit(func() {}))
 			}
 			accepted(t, p.SetWorkerLimits(1, 1))

@@ -25,6 +25,13 @@ const (
 	statedCeiling    = 1 << 24
 )
 
+// The full sizes of tests in other files.
+const (
+	burstTasks     = 1_000_000
+	tightTasksEach = 200_000 // for each of five producers, at each of five limits
+	payloadBytes   = megabyte
+)
+
 // costlyVariable, if set in the environment, adds the calls whose ceiling takes
 // gigabytes: up to 10 GB, on a 64-bit target.
 const costlyVariable = "GATEPOOL_TEST_COSTLY"

@@ -79,7 +79,7 @@ func TestTightQueueLimitNeverStalls(t *testing.T) {
 		t.Run(fmt.Sprint("limit ", limit), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				p := newPool(t, gatepool.WithWorkers(1+limit%3), gatepool.WithQueueLimit(limit))
-				each := stress(20_000)
+				each := stress(tightTasksEach)
 				var ran atomic.Int64
 				task := func() { ran.Add(1) }
 				inParallel(len(queueRoutes), func(i int) {
