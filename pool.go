@@ -20,6 +20,10 @@ import (
 //
 // Several calls act differently in one of the pool's own tasks and in an
 // outsider. Any other goroutine is an outsider, even one that a task started.
+//
+// A worker's goroutine outlives its task. So a task that calls
+// [runtime.LockOSThread] must unlock before it returns, or later tasks inherit the
+// thread. Work that spoils a thread belongs on a goroutine of its own.
 type Pool struct {
 	// Fixed by New.
 	config
