@@ -20,14 +20,6 @@ import (
 //     must not need each other.
 //   - Its functions may call Go at its limit without deadlock.
 type Group struct {
-	// Fixed by NewGroup.
-	pool   *Pool
-	parent context.Context
-	cancel context.CancelCauseFunc
-	labels *labelSet
-
-	limit *groupLimit // nil if there is none; changed only while no function is active
-
 	accepted prim.Uint32 // wraps, as ended does
 
 	// The pool's lock, if it is needed too, is taken first.
@@ -40,6 +32,14 @@ type Group struct {
 	ended   prim.Uint32
 	wakeAt  prim.Uint32 // accepted, as a waiter last saw it
 	awaited milestone   // only its waiters are used
+
+	// Fixed by NewGroup.
+	pool   *Pool
+	parent context.Context
+	cancel context.CancelCauseFunc
+	labels *labelSet
+
+	limit *groupLimit // nil if there is none; changed only while no function is active
 }
 
 // NewGroup returns an empty group, and a context derived from ctx that is
