@@ -13,6 +13,10 @@ import (
 const (
 	minBackoff = 1 << 11
 	maxBackoff = 1 << 15
+
+	// Once there is a line, it looks often and gives up within a microsecond.
+	minPoll = 1 << 6
+	maxPoll = 1 << 11
 )
 
 // Mutex is a lock for sections of a few nanoseconds. The zero value is unlocked.
@@ -53,16 +57,16 @@ func (m *Mutex) Unlock() {
 func (m *Mutex) wake() { m.bed.Unlock() }
 
 func (m *Mutex) lockSlow() {
-	longest := maxBackoff
-	if m.lining.Load() > 0 {
-		longest = minBackoff // others have tried for longer, in vain
-	}
-	if m.backOff(longest) {
+	if m.lining.Load() > 0 { // others have tried for long, in vain
+		if m.backOff(minPoll, maxPoll) {
+			return
+		}
+	} else if m.backOff(minBackoff, maxBackoff) {
 		return
 	}
 	m.lining.Inc()
 	m.line.Lock()
-	for !m.try() && !m.backOff(minBackoff) {
+	for !m.backOff(minPoll, maxPoll) {
 		m.bed.Lock()
 		if m.state.CompareAndSwap(held, awaited) {
 			m.bed.Lock()
@@ -73,8 +77,8 @@ func (m *Mutex) lockSlow() {
 	m.lining.Dec()
 }
 
-func (m *Mutex) backOff(longest int) (locked bool) {
-	for spins := minBackoff; spins <= longest && !locked; spins *= 2 {
+func (m *Mutex) backOff(shortest, longest int) (locked bool) {
+	for spins := shortest; spins <= longest && !locked; spins *= 2 {
 		Spin(spins)
 		locked = m.try()
 	}
