@@ -1,8 +1,8 @@
 package gatepool
 
-// park makes a running worker idle until it is recruited, retired or handed a task.
-// It is called with p.mu held, and releases it. There is no second look at the queues here:
-// unlock takes it, and recruits this very worker if it finds work.
+// park makes a running worker idle until it is recruited, retired or handed a
+// task. It is called with p.mu held, and releases it. There is no second look at
+// the queues here: unlock takes it, and recruits this very worker if it finds work.
 func (w *worker) park() (handed task, ok bool) {
 	p := w.pool
 	w.global.giveBack(p)

@@ -356,3 +356,10 @@ func (p *Pool) becameIdle() {
 		p.ended.pass()
 	}
 }
+
+// leave is the last act of anything that p.goroutines counts.
+func (p *Pool) leave() {
+	p.lock()
+	p.goroutines--
+	p.unlock()
+}

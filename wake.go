@@ -1,9 +1,6 @@
 package gatepool
 
-import (
-	"example.com/gatepool/internal/list"
-	"example.com/gatepool/internal/policy"
-)
+import "example.com/gatepool/internal/policy"
 
 // The wake protocol.
 //
@@ -28,49 +25,6 @@ import (
 // One searcher at a time is enough, since each wakes the next as it stops
 // searching, before it runs a task that may block. It keeps a burst of pushes to
 // one wake-up, and wakes no more workers than there is work for.
-
-// crew is the state of a pool's workers, under the pool's lock.
-type crew struct {
-	workers list.List[*worker] // all of them
-	parked  list.List[*worker] // longest idle first; the last is woken, so the cold ones expire
-	stocked list.List[*worker] // those whose deques may hold tasks
-	reaper  alarm
-
-	running, blocked int
-	searching        bool
-
-	procs     int // GOMAXPROCS, when last read
-	minimum   int // minWorkers, or its default
-	extra     int // the gate lets this many run beyond the minimum
-	allowance int // the gate lets this many start beyond the minimum
-
-	recruits      int  // beyond the minimum, since the gate last rested
-	threadsScarce bool // too many goroutines were in system calls at the last look
-}
-
-// hints tell workers, without the lock, whether they have reason to take it.
-type hints uint32
-
-const (
-	hintWake      hints = 1 << iota // a new task would make unlock act
-	hintBacklog                     // the global fifo has work
-	hintStocked                     // some deque may have work
-	hintUrgent                      // the urgent fifo has work
-	hintSurplus                     // too many workers are running
-	hintExhausted                   // no further worker can be had
-	hintAborted
-
-	hintsPressing = hintUrgent | hintSurplus // these cannot wait for a turn
-)
-
-func (p *Pool) hinted(h hints) bool { return hints(p.hints.Load())&h != 0 }
-
-func (p *Pool) publish(h hints) {
-	if h != p.published {
-		p.published = h
-		p.hints.Store(uint32(h))
-	}
-}
 
 // lock acquires p.mu.
 func (p *Pool) lock() {
@@ -148,68 +102,9 @@ func (p *Pool) pushAndUnlock(t task, a account) {
 	}
 }
 
-func (p *Pool) queueHints() hints {
-	h := p.published & hintAborted
-	if p.global.hasWork() {
-		h |= hintBacklog
-	}
-	if p.urgent.size > 0 {
-		h |= hintUrgent
-	}
-	if p.stocked.Len() > 0 {
-		h |= hintStocked
-	}
-	return h
-}
-
 // wouldAct reports whether a waiting task would break the invariant.
 func (p *Pool) wouldAct() bool {
 	return !p.searching && (p.canRecruit() || p.gateNeedsCall())
-}
-
-// goal is how many workers should be running when there is work for them.
-func (p *Pool) goal() int { return p.minimum + min(p.extra, p.maxWorkers-p.minimum) }
-
-func (p *Pool) surplus() bool {
-	return p.running > p.goal() || p.workers.Len() > p.maxWorkers
-}
-
-// lockIfSurplus returns true, with p.mu held, if a running worker should park.
-func (p *Pool) lockIfSurplus() bool {
-	if !p.hinted(hintSurplus) {
-		return false
-	}
-	if p.lock(); p.surplus() {
-		return true
-	}
-	p.unlock()
-	return false
-}
-
-// exhausted reports whether a waiting task can start only when another ends.
-func (p *Pool) exhausted() bool {
-	return !p.searching && (p.guarded() || p.parked.Len() == 0 && p.workers.Len() >= p.maxWorkers)
-}
-
-func (p *Pool) beyondMinimum() bool { return p.running+p.blocked >= p.minimum }
-
-// guarded reports whether another busy worker might cost the process a thread
-// that it cannot spare.
-func (p *Pool) guarded() bool { return p.threadsScarce && p.beyondMinimum() }
-
-func (p *Pool) canRecruit() bool {
-	switch {
-	case p.running >= p.goal() || p.guarded():
-		return false
-	case p.parked.Len() > 0:
-		return true
-	}
-	return p.workers.Len() < p.maxWorkers && (p.startIsFree() || p.allowance > 0)
-}
-
-// startIsFree reports whether a new worker needs no allowance from the gate.
-func (p *Pool) startIsFree() bool {
-	return p.workers.Len() < p.minimum || p.blockingDelay == 0 && p.running < p.minimum
 }
 
 // threadCheckEvery is how many recruits beyond the minimum share one look at the
@@ -243,19 +138,4 @@ func (p *Pool) recruit() *worker {
 	p.running++
 	p.searching, w.searching = true, true
 	return w
-}
-
-// setProcs records GOMAXPROCS, which the default minimum follows.
-func (p *Pool) setProcs(procs int) {
-	p.procs, p.minimum = procs, p.minWorkers
-	if p.minimum == 0 {
-		p.minimum = min(procs, p.maxWorkers)
-	}
-}
-
-// leave is the last act of anything that p.goroutines counts.
-func (p *Pool) leave() {
-	p.lock()
-	p.goroutines--
-	p.unlock()
 }

@@ -178,13 +178,13 @@ var schedulerBugs = []mutation{
 	},
 	{
 		name: "stats: a retiring worker's submissions are forgotten",
-		file: "stats.go",
+		file: "tally.go",
 		old:  "t.submitted += w.submitted.Load()",
 		new:  "",
 	},
 	{
 		name: "stats: leases are not settled for a snapshot",
-		file: "stats.go",
+		file: "tally.go",
 		old:  "p.stock.settleAll()",
 		new:  "",
 	},
