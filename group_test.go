@@ -342,3 +342,27 @@ func TestGroupGoQueuesWhileTheSlotsHolderIsInAJoin(t *testing.T) {
 		assert.NoError(t, g.Wait())
 	})
 }
+
+func TestALimitedGroupThatAddsToItselfUsesItsWholeLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit, pages, fetch = 8, 400, time.Second
+		p := newPool(t, gatepool.WithWorkers(2*limit))
+		g, _ := p.NewGroup(t.Context())
+		g.SetLimit(limit)
+		var visit func(page int)
+		visit = func(page int) {
+			g.Go(func() error {
+				time.Sleep(fetch)
+				for link := 3*page + 1; link <= 3*page+3 && link < pages; link++ {
+					visit(link)
+				}
+				return nil
+			})
+		}
+		start := time.Now()
+		visit(0)
+		require.NoError(t, g.Wait())
+		assert.EqualValues(t, pages, p.Stats().Submitted)
+		assert.LessOrEqual(t, time.Since(start), (pages/limit+5)*fetch) // 5 for the first levels
+	})
+}
