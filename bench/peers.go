@@ -27,6 +27,8 @@ import (
 // unlimited is the size of a pool that starts as many workers as it likes.
 const unlimited = math.MaxInt32
 
+const pkgzMostWorkers = 10_000
+
 // newSuite returns the rows' peers, for the current GOMAXPROCS.
 func newSuite() workload.Suite {
 	procs := runtime.GOMAXPROCS(0)
@@ -78,7 +80,11 @@ func pools(needs workload.Needs) []workload.Entry[workload.Open] {
 		}
 		buffer := cmp.Or(needs.Backlog, 4096)
 		add("cloudwego", fmt.Sprintf("%d idle workers", size), cloudwegoPool(size, buffer))
-		add("go-pkgz", config+", unbatched", pkgzPool(size, buffer, 0, needs))
+		// With tens of thousands of workers it often takes over a minute, which would
+		// end the run.
+		if needs.Workers < pkgzMostWorkers {
+			add("go-pkgz", config+", unbatched", pkgzPool(size, buffer, 0, needs))
+		}
 	}
 	add("cloudwego", "", cloudwegoPool(cloudwego.DefaultOption().MaxIdleWorkers, cloudwego.DefaultOption().TaskChanBuffer))
 	if !needs.StaysOpen {
