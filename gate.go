@@ -65,8 +65,11 @@ func (p *Pool) runGate() {
 	defer taker.Close()
 	count := taker.Now
 	for {
-		// Counted outside the lock, since workers in line for it would seem to wait.
-		sleep, watching := p.gateTick(count())
+		// Workers in line for the pool's lock, behind a preempted holder, lack a CPU
+		// and not something that more workers would supply.
+		sched := count()
+		sched.Runnable += p.mu.InLine()
+		sleep, watching := p.gateTick(sched)
 		if !watching {
 			return
 		}

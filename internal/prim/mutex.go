@@ -53,6 +53,9 @@ func (m *Mutex) Unlock() {
 	}
 }
 
+// InLine returns the number of goroutines that have given up spinning for m.
+func (m *Mutex) InLine() int { return int(m.lining.Load()) }
+
 //go:noinline
 func (m *Mutex) wake() { m.bed.Unlock() }
 

@@ -32,7 +32,7 @@ func TestMutexExcludesEvenWhenItsHolderYields(t *testing.T) {
 	}
 	wg.Wait()
 	assert.Equal(t, goroutines*rounds, count)
-	assert.Zero(t, m.lining.Load())
+	assert.Zero(t, m.InLine())
 }
 
 func TestMutexWakesAWaiterThatHasStoppedSpinning(t *testing.T) {
@@ -46,6 +46,7 @@ func TestMutexWakesAWaiterThatHasStoppedSpinning(t *testing.T) {
 	for m.state.Load() != awaited {
 		runtime.Gosched()
 	}
+	assert.Equal(t, 1, m.InLine())
 	m.Unlock()
 	<-locked
 	assert.EqualValues(t, held, m.state.Load())

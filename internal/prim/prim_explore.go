@@ -31,6 +31,9 @@ func (m *Mutex) Lock() {
 	m.held = true
 }
 
+// InLine is always 0: the explorer holds back those who would wait.
+func (m *Mutex) InLine() int { return 0 }
+
 // Unlock frees m.
 func (m *Mutex) Unlock() {
 	if !m.held {
