@@ -51,7 +51,8 @@ type host struct {
 
 // cpuWatch follows the runs of looks that found CPUs idle, or full.
 type cpuWatch struct {
-	host host
+	host        host
+	checkableAt time.Duration // when there was last room for a probe
 
 	collectedAt [2]time.Duration // when the last two collections were seen, latest first
 	collections int              // seen since the gate woke
@@ -80,6 +81,7 @@ func (t *turn) watchCPUs() {
 	if max(o.busy(), t.last.busy()) < o.cpus() {
 		w.host.busy = 0 // it hides nothing now
 	}
+	t.doubtHost()
 	spare := o.busy()-w.host.busy < o.cpus()
 
 	if spare && o.Backlog && t.waiting() > 0 {
@@ -96,6 +98,18 @@ func (t *turn) watchCPUs() {
 	if !spare {
 		w.fullLooks++
 		w.mostWaiting = max(w.mostWaiting, t.waiting())
+	}
+}
+
+// doubtHost halves an estimate of the host's load that no probe can check, for
+// each hostMemory at the maximum. If it was counting workers that have since turned
+// to computing, they would otherwise pass for waiting ones, and never be parked.
+func (t *turn) doubtHost() {
+	w := &t.cpu
+	if !t.full() {
+		w.checkableAt = t.o.Now
+	} else if t.since(w.checkableAt) >= hostMemory {
+		w.host.busy, w.checkableAt = w.host.busy/2, t.o.Now
 	}
 }
 

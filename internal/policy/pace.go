@@ -63,7 +63,7 @@ func (t *turn) wake() {
 	t.d.Allowance = max(t.d.Allowance, t.steps.unspent)
 	t.awake, t.wokeAt, t.tick = true, t.o.Now, 0
 	t.backlogAt, t.backlogCompleted = t.o.Now, t.o.Completed
-	t.cpu = cpuWatch{host: t.cpu.host}
+	t.cpu = cpuWatch{host: t.cpu.host, checkableAt: t.o.Now}
 	t.hunger = hunger{}
 }
 

@@ -123,3 +123,21 @@ func TestAnyObservationsGetSaneDecisions(t *testing.T) {
 		}
 	}
 }
+
+func TestAFullPoolShrinksThoughAProbeTookItsWorkersForTheHost(t *testing.T) {
+	const workers = 16
+	c := Config{Adaptive: true, BlockingDelay: 250 * time.Millisecond, Period: 500 * time.Millisecond}
+	var s State
+	s.cpu.host = host{busy: workers - 1, probed: true}
+	o := Observation{
+		Procs: 2, Min: 2, Max: workers, Running: workers, Extra: workers - 2, Backlog: true,
+		Sched: Sched{Running: 2, Runnable: workers - 1}, // every worker is computing
+	}
+	for o.Extra == workers-2 && o.Now < time.Minute {
+		var d Decision
+		s, d = Decide(c, s, o)
+		o.Now, o.Extra = o.Now+d.Sleep, d.Extra
+		o.Started, o.Completed = o.Started+10, o.Completed+10
+	}
+	assert.Less(t, o.Now, 3*hostMemory)
+}
