@@ -64,20 +64,20 @@ func ExampleCancelSource_CancelAfter() {
 	// context deadline exceeded
 }
 
-// A request may cancel the setting up of a session, but not the session itself.
+// A request may cancel the setting up of a download, but not the download itself.
 func ExampleCancelSource_Detach() {
 	request, endRequest := context.WithCancel(context.Background())
-	session := gatepool.NewCancelSource(request)
+	download := gatepool.NewCancelSource(request)
 
-	session.Detach() // the session is set up
+	download.Detach() // the download is set up
 	endRequest()
-	fmt.Println("after the request:", session.Token().Err())
+	fmt.Println("after the request:", download.Token().Err())
 
-	session.Cancel()
-	fmt.Println("after the session:", session.Token().Err())
+	download.Cancel()
+	fmt.Println("after the download:", download.Token().Err())
 	// Output:
 	// after the request: <nil>
-	// after the session: context canceled
+	// after the download: context canceled
 }
 
 func ExampleToken_Register() {

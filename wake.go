@@ -16,7 +16,10 @@ import "example.com/gatepool/internal/policy"
 // leaves others behind, a worker that blocks or parks, a higher limit and a step
 // of the gate all just change the state and unlock.
 //
-// Only a push to a deque happens without the lock. The pusher publishes its task
+// A push behind a backlog cannot break the invariant, so it may skip unlock's work
+// (see backlogged), or be put off until the lock is next taken (see chute).
+//
+// That leaves a push to a deque, which takes no lock. The pusher publishes its task
 // and then reads hintWake; unlock publishes hintWake and then reads the deques.
 // The atomics are sequentially consistent, so at least one sees the other, and a
 // pusher that sees the hint locks and unlocks. The same pairing of a flag and a
