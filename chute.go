@@ -7,76 +7,139 @@ import (
 
 // A chute biases the pool's lock towards an outsider that submits task after task.
 // It lets that one goroutine, its owner, queue a task with one atomic operation in
-// place of the lock's two, and on cache lines of its own.
+// place of the lock's two, and on cache lines of its own. It leads to the global
+// fifo, or to the lanes of a Keyed whose keys are of type K.
 //
-// The owner opens the chute, under the lock, when its next pushes to the global
-// fifo would need no check and wake nobody. Only a holder of the lock could change
-// that, and p.lock shuts the chute and makes those pushes before anything else. So
-// no holder can tell that they were put off.
-type chute struct {
-	owner glocal.Caller
+// The owner opens the chute, under the lock, when its next pushes would need no
+// check and wake nobody. Only a holder of the lock could change that, and p.lock
+// shuts the chute and makes those pushes before anything else. So no holder can tell
+// that they were put off, and at most one of a pool's chutes is open. Lanes' runners
+// are the exception: see lockPastChute.
+type chute[K any] struct {
+	owner  glocal.Caller
+	outlet outlet[K]
 
 	// The owner fills a slot and then counts it. Only the owner reopens the chute,
 	// so a slot that it was filling as the chute was shut is still its own.
-	filled prim.Uint32 // or shut
-	room   uint32      // how far it may fill; owner only
-	slots
-	_ prim.Pad
+	filled prim.Uint32 // since the chute was opened, or shut
+	limit  uint32      // how far it may fill without another look; owner only
+	room   uint32      // how far the queue limit lets it fill; owner only
+	slots              // a ring of blocks
+	keys   []K         // one for each slot
+	_      prim.Pad
+
+	// Runners empty the full blocks of an open chute, so that its owner can go on.
+	posted  prim.Uint32 // catches up with filled at the end of each block
+	emptied prim.Uint32 // written with the pool's lock held
+	_       prim.Pad
 }
 
 const shut = ^uint32(0)
 
-// chuteState is the pool's side of its chute, under the pool's lock.
+// An outlet is where a chute leads.
+type outlet[K any] interface {
+	// receive takes a task, already booked, from each slot that has a key. p.mu is held.
+	receive(tasks slots, keys []K)
+}
+
+// noKey is the key of every task that is bound for the global fifo.
+type noKey struct{}
+
+func (p *Pool) receive(tasks slots, keys []noKey) { p.global.pushAll(&tasks, len(keys), outside) }
+
+// chuteState is the pool's side of its chutes, under the pool's lock.
 type chuteState struct {
-	open     bool
-	emptied  int           // slots, when it was last shut
+	open     openChute     // or nil
 	producer glocal.Caller // the last outsider to add to a backlog,
-	streak   int           // and how many times in a row it has
+	streak   int           // and how many times in a row it has without a chute
+}
+
+// An openChute is a chute of any key, to a holder of the pool's lock.
+type openChute interface {
+	shut(p *Pool)
+	collect(p *Pool)
 }
 
 // put queues t, if the chute is the caller's, is open and has room. c may be nil.
-func (c *chute) put(caller glocal.Caller, t task) bool {
+func (c *chute[K]) put(caller glocal.Caller, key K, t task) bool {
 	if c == nil || c.owner != caller {
 		return false
 	}
 	n := c.filled.Load()
-	if n >= c.room || !c.fits(t) {
+	if n >= c.limit && !c.nextBlock(n) || !c.fits(t) {
 		return false
 	}
-	c.slots.put(int(n), t)
+	i := int(n % chuteSlots)
+	c.slots.put(i, t)
+	c.keys[i] = key
 	if c.filled.CompareAndSwap(n, n+1) {
 		return true
 	}
-	c.take(int(n))
+	c.take(i)
+	clear(c.keys[i : i+1])
 	return false
 }
 
-// offerChute opens the chute for a caller that has just added t to a backlog, if
-// the chute is the caller's or the caller has earned it. p.mu is held.
-func (p *Pool) offerChute(caller glocal.Caller, t task) {
-	s, c := &p.chuting, p.chute.Load()
+// nextBlock posts the n slots that are filled, and reports whether more may be.
+func (c *chute[K]) nextBlock(n uint32) bool {
+	if n >= c.room || n-c.emptied.Load() == chuteSlots {
+		return false
+	}
+	c.posted.Store(n)
+	c.limit = min(n+chuteBlock, c.room)
+	tasks, keys := c.block(n, chuteBlock)
+	tasks.fetch(chuteBlock)
+	clear(keys)
+	return true
+}
+
+// block returns n slots of the block that begins at the given count.
+func (c *chute[K]) block(at, n uint32) (slots, []K) {
+	lo, hi := int(at%chuteSlots), int(at%chuteSlots+n)
+	return c.slice(lo, hi), c.keys[lo:hi]
+}
+
+// offerChute opens the chute to an outlet, for a caller that has just added t to a
+// backlog, if the chute is the caller's or the caller has earned it. p.mu is held.
+func offerChute[K any](p *Pool, current *prim.Pointer[chute[K]], to outlet[K], caller glocal.Caller, t task) {
+	s, c := &p.chuting, current.Load()
 	if s.producer != caller {
 		s.producer, s.streak = caller, 0
 	}
 	if c == nil || c.owner != caller {
-		if s.streak++; s.streak < chuteSize || caller == (glocal.Caller{}) {
+		if s.streak++; s.streak < chuteStreak || caller == (glocal.Caller{}) {
 			return
 		}
-		c = &chute{owner: caller, slots: slots{jobs: make([]job, chuteSize)}}
-		p.chute.Store(c)
+		s.streak = 0
+		c = &chute[K]{owner: caller, outlet: to, slots: slots{jobs: make([]job, chuteSlots)}, keys: make([]K, chuteSlots)}
+		current.Store(c)
 	}
 	if !c.fits(t) {
 		c.widen()
 	}
-	c.fetch(s.emptied)
-	c.room, s.open = uint32(max(0, min(p.spareRoom(), chuteSize))), true
+	c.fetch(int(min(c.emptied.Load(), chuteBlock)))
+	c.room = uint32(max(0, p.spareRoom()))
+	c.limit, s.open = min(chuteBlock, c.room), c
+	c.posted.Store(0)
+	c.emptied.Store(0)
 	c.filled.Store(0)
 }
 
-func (p *Pool) shutChute() {
-	c := p.chute.Load()
-	n := int(c.filled.Swap(shut))
-	p.chuting.open, p.chuting.emptied = false, n
-	p.book(outside, n)
-	p.global.pushAll(&c.slots, n, outside)
+func (c *chute[K]) shut(p *Pool) {
+	p.chuting.open = nil
+	c.emptyTo(p, c.filled.Swap(shut))
+}
+
+func (c *chute[K]) collect(p *Pool) { c.emptyTo(p, c.posted.Load()) }
+
+// emptyTo makes the pushes that were put off, up to the given count.
+func (c *chute[K]) emptyTo(p *Pool, end uint32) {
+	for at := c.emptied.Load(); at < end; at += chuteBlock {
+		n := min(end-at, chuteBlock)
+		tasks, keys := c.block(at, n)
+		p.book(outside, int(n))
+		c.outlet.receive(tasks, keys)
+		clear(keys)
+		c.emptied.Store(at + n)
+	}
 }

@@ -19,12 +19,11 @@ func (p *Pool) SubmitAfter(d time.Duration, fn func()) (cancel func() bool, err 
 	}
 	w, now := currentWorker(), p.now()
 	t := &delayedTask{pool: p, fn: fn, due: now + min(d, math.MaxInt64-now), index: -1}
-	p.lock()
-	defer p.unlock()
-	a, err := p.admit(context.Background(), w, patient)
+	a, err := p.lockAndAdmit(context.Background(), w, patient)
 	if err != nil {
 		return nothingToCancel, err
 	}
+	defer p.unlock()
 	t.account = a
 	if d <= 0 {
 		p.global.push(task{job: t}, unbooked)

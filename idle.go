@@ -51,7 +51,7 @@ func (p *Pool) reap() {
 		p.retire(w)
 	}
 	if p.workers.Len() < before {
-		p.stock.spareSegments, p.stock.spareLeases = nil, nil
+		p.stock.dropSpares()
 		p.emit(ReasonRetirement)
 	}
 }

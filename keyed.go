@@ -3,12 +3,19 @@ package gatepool
 import (
 	"context"
 	"fmt"
-	"maps"
+
+	"example.com/gatepool/internal/prim"
+	"example.com/gatepool/internal/table"
 )
 
-// keptLanes bounds the lanes that a Keyed keeps for reuse, and the size of map
-// that is not worth shrinking.
-const keptLanes = 256
+const (
+	// keptLanes bounds the lanes that a Keyed keeps for reuse.
+	keptLanes = 256
+
+	// inheritedBatch bounds the batch that a reused lane starts with. Its last key's
+	// tasks are a fair guess at the next one's, and no more than that.
+	inheritedBatch = 64
+)
 
 // A Keyed is a [Lane] for each key, all with the same limit. It keeps nothing for
 // a key that has no tasks. Its methods are safe for concurrent use.
@@ -16,18 +23,14 @@ const keptLanes = 256
 // A key that cannot be a map's, being a NaN or holding a slice, map or function,
 // is refused with an error.
 type Keyed[K comparable] struct {
-	set  laneSet
-	idle milestone
+	chute prim.Pointer[chute[table.Key[K]]] // read for every submission
+	_     prim.Pad
 
 	// Under the pool's lock.
-	lanes map[K]*keyedLane[K]
-	peak  int // of len(lanes), since the map was made
-	spare []*keyedLane[K]
-}
-
-type keyedLane[K comparable] struct {
-	lane
-	key K
+	set   laneSet
+	idle  milestone
+	lanes table.Table[K, lane]
+	spare []*table.Node[K, lane]
 }
 
 // NewKeyed returns a Keyed that runs at most limit tasks of one key at once.
@@ -35,7 +38,7 @@ func NewKeyed[K comparable](p *Pool, limit int) (*Keyed[K], error) {
 	if err := atLeast("NewKeyed: the limit", limit, 1); err != nil {
 		return nil, err
 	}
-	k := &Keyed[K]{lanes: map[K]*keyedLane[K]{}}
+	k := new(Keyed[K])
 	k.set.init(p, limit, &k.idle)
 	return k, nil
 }
@@ -68,55 +71,62 @@ func (k *Keyed[K]) SubmitContext(ctx context.Context, key K, fn func(context.Con
 func (k *Keyed[K]) WaitIdle(ctx context.Context) error { return k.set.waitIdle(ctx) }
 
 func (k *Keyed[K]) submit(ctx context.Context, key K, t task, m mode) error {
-	if !isMapKey(key) {
+	hashed, ok := table.KeyOf(key)
+	if !ok {
 		return fmt.Errorf("gatepool: Keyed: key %v is a NaN or is not comparable", key)
 	}
-	return k.set.submit(ctx, t, m, func() *lane { return k.laneOf(key) })
+	w, caller := currentWorkers.Lookup()
+	if k.chute.Load().put(caller, hashed, t) {
+		return nil
+	}
+	p := k.set.pool
+	a, err := p.lockAndAdmit(ctx, w, m)
+	if err != nil {
+		return err
+	}
+	// With a chute open, a runner could find every lane empty and tell WaitIdle so.
+	if a == outside && p.backlogged() && !k.idle.wanted {
+		offerChute(p, &k.chute, k, caller, t)
+	}
+	k.laneOf(hashed).pushAndUnlock(t, a)
+	return nil
 }
 
-// isMapKey rules out a key on which the map would panic, with the pool's lock
-// held, and one that it could never find again.
-func isMapKey[K comparable](key K) (ok bool) {
-	defer func() {
-		if !ok {
-			_ = recover()
+func (k *Keyed[K]) receive(tasks slots, keys []table.Key[K]) {
+	for i, key := range keys {
+		t := tasks.take(i)
+		// Behind others in its lane, a task changes nothing that the lane's push looks at.
+		if n := k.lanes.Find(key); n == nil || !n.Value.queue.pushBehind(t, outside) {
+			k.laneOf(key).push(t, outside)
 		}
-	}()
-	same := key
-	return key == same
+	}
 }
 
-func (k *Keyed[K]) laneOf(key K) *lane {
-	l := k.lanes[key]
-	if l != nil {
-		return &l.lane
+func (k *Keyed[K]) laneOf(key table.Key[K]) *lane {
+	n := k.lanes.Find(key)
+	if n == nil {
+		n = k.unusedLane()
+		k.lanes.Insert(key, n)
 	}
-	if l = popLast(&k.spare); l == nil {
-		l = k.newLane()
-	}
-	l.key, l.batch = key, 0
-	k.lanes[key] = l
-	k.peak = max(k.peak, len(k.lanes))
-	return &l.lane
+	return &n.Value
 }
 
-func (k *Keyed[K]) newLane() *keyedLane[K] {
-	l := new(keyedLane[K])
-	l.init(&k.set)
-	l.emptied = func() { k.forget(l) }
-	return l
+func (k *Keyed[K]) unusedLane() *table.Node[K, lane] {
+	if n := popLast(&k.spare); n != nil {
+		n.Value.batch = min(n.Value.batch, inheritedBatch)
+		return n
+	}
+	n := new(table.Node[K, lane])
+	n.Value.init(&k.set)
+	n.Value.emptied = func() { k.forget(n) }
+	return n
 }
 
 // forget drops a lane that has no tasks. Tickets that still point at it will
 // serve its next key.
-func (k *Keyed[K]) forget(l *keyedLane[K]) {
-	delete(k.lanes, l.key)
-	var none K
-	l.key = none
+func (k *Keyed[K]) forget(n *table.Node[K, lane]) {
+	k.lanes.Remove(n)
 	if len(k.spare) < keptLanes {
-		k.spare = append(k.spare, l)
-	}
-	if k.peak > keptLanes && len(k.lanes) < k.peak/8 { // a map never shrinks
-		k.lanes, k.peak = maps.Collect(maps.All(k.lanes)), len(k.lanes)
+		k.spare = append(k.spare, n)
 	}
 }

@@ -56,7 +56,12 @@ func (l *Lane) SubmitContext(ctx context.Context, fn func(context.Context)) erro
 }
 
 func (l *Lane) submit(ctx context.Context, t task, m mode) error {
-	return l.set.submit(ctx, t, m, func() *lane { return &l.lane })
+	p, w := l.set.pool, currentWorker()
+	a, err := p.lockAndAdmit(ctx, w, m)
+	if err == nil {
+		l.lane.pushAndUnlock(t, a)
+	}
+	return err
 }
 
 // WaitIdle waits for a moment when none of the lane's tasks is waiting or running.

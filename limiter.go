@@ -45,18 +45,13 @@ func (l *lane) init(s *laneSet) {
 	l.set, l.queue.stock, l.node.Value = s, &s.pool.stock, l
 }
 
-// submit is Pool.submit for the lane that find returns, with p.mu held, once the
-// task is accepted.
-func (s *laneSet) submit(ctx context.Context, t task, m mode, find func() *lane) error {
-	p, w := s.pool, currentWorker()
-	p.lock()
-	a, err := p.admit(ctx, w, m)
-	if err == nil && !find().push(t, a) {
+// pushAndUnlock queues t, which is booked to a, and releases p.mu.
+func (l *lane) pushAndUnlock(t task, a account) {
+	if p := l.set.pool; l.push(t, a) {
+		p.unlock()
+	} else {
 		p.mu.Unlock() // nothing that unlock looks at has changed
-		return nil
 	}
-	p.unlock()
-	return err
 }
 
 // push queues t, and reports whether that changed anything outside the lane.
@@ -118,7 +113,7 @@ func (s *laneSet) isIdle() bool { return s.ready.Len()+s.busy.Len() == 0 }
 
 // run uses one of the lane's tickets.
 func (l *lane) run(w *worker, _ any) {
-	w.pool.lock()
+	w.pool.lockPastChute()
 	w.stopSearching()
 	l.tickets--
 	l.serve(w, func() bool {
@@ -161,33 +156,35 @@ func (l *lane) serve(w *worker, enough func() bool) {
 	depth, labels := w.tally.depth-1, w.wear(p.labels)
 	w.lanes = append(w.lanes, l)
 	p.attempt(func() {
-		for ok {
+		for ; ok; t, ok = l.nextOrLock(w, &r, enough) {
 			t.job.run(w, t.arg)
 			w.tally.endDownTo(depth)
 			r.runLease(w, depth)
-			if t, ok = (task{}), !p.hinted(hintsPressing); ok {
-				t, ok = l.next(w, &r, enough)
-			}
 		}
-	}, func(*PanicError) {
-		w.tally.endDownTo(depth)
+	}, func(failure *PanicError) {
+		if failure != nil {
+			w.tally.endDownTo(depth)
+			r.endBatch(p)
+		}
+		l.vacateSlot(w, &r)
+		p.unlock()
 		popLast(&w.lanes)
 		w.wear(labels)
-		l.vacateSlot(w, &r)
 	})
 }
 
-// next returns a runner's next task, from its lease or from a new one.
-func (l *lane) next(w *worker, r *reader, enough func() bool) (task, bool) {
-	if t, ok := r.next(w); ok {
-		return t, true
-	}
+// nextOrLock returns a runner's next task, from its lease or from a new one. If the
+// runner should leave, it returns false, with p.mu held.
+func (l *lane) nextOrLock(w *worker, r *reader, enough func() bool) (task, bool) {
 	p := w.pool
-	r.lap(p)
-	p.lock()
-	defer p.unlock()
-	r.giveBack(p)
-	if enough() {
+	pressed := p.hinted(hintsPressing)
+	if !pressed {
+		if t, ok := r.next(w); ok {
+			return t, true
+		}
+	}
+	r.endBatch(p)
+	if pressed || enough() {
 		return task{}, false
 	}
 	r.linger(p, &l.queue)
@@ -195,17 +192,16 @@ func (l *lane) next(w *worker, r *reader, enough func() bool) (task, bool) {
 		return task{}, false
 	}
 	t, ok := r.take(w, &l.queue, false)
-	l.update(1)
+	if ok {
+		l.update(1)
+		p.unlock()
+	}
 	return t, ok
 }
 
+// vacateSlot ends a runner's turn. p.mu is held.
 func (l *lane) vacateSlot(w *worker, r *reader) {
-	p := w.pool
-	r.lap(p)
-	p.lock()
-	defer p.unlock()
-	r.giveBack(p)
-	p.totals.collectDebt(&w.tally)
+	w.pool.totals.collectDebt(&w.tally)
 	l.batch = r.batch
 	l.running--
 	l.set.slotWaiters.tasks.wakeAll()

@@ -35,9 +35,9 @@ type Pool struct {
 	cancel    context.CancelCauseFunc
 
 	// Written with mu held, and read by workers for every task.
-	hints       prim.Uint32         // a hints value
-	roomWaiters waitList            // the first outsider in line for room
-	chute       prim.Pointer[chute] // read for every submission
+	hints       prim.Uint32                // a hints value
+	roomWaiters waitList                   // the first outsider in line for room
+	chute       prim.Pointer[chute[noKey]] // read for every submission
 	_           prim.Pad
 
 	// mu guards every queue but the deques, and every change in a worker's state.
@@ -152,7 +152,7 @@ func (p *Pool) Submit(fn func()) error {
 	switch {
 	case p.owns(w):
 		return w.submit(t, patient)
-	case p.chute.Load().put(caller, t):
+	case p.chute.Load().put(caller, noKey{}, t):
 		return nil
 	}
 	return p.enqueue(context.Background(), w, caller, t, patient)
@@ -175,12 +175,10 @@ func (p *Pool) SubmitUrgent(fn func()) error {
 	if fn == nil {
 		return ErrNilTask
 	}
-	w := currentWorker()
-	p.lock()
-	defer p.unlock()
-	a, err := p.admit(context.Background(), w, patient)
+	a, err := p.lockAndAdmit(context.Background(), currentWorker(), patient)
 	if err == nil {
 		p.urgent.push(task{job: funcJob(fn)}, a)
+		p.unlock()
 	}
 	return err
 }
@@ -194,7 +192,7 @@ func QueueUserWorkItem[T any](p *Pool, fn func(T), state T) error {
 	}
 	t := task{stateJob[T](fn), state}
 	w, caller := currentWorkers.Lookup()
-	if p.chute.Load().put(caller, t) {
+	if p.chute.Load().put(caller, noKey{}, t) {
 		return nil
 	}
 	return p.enqueue(context.Background(), w, caller, t, patient)
@@ -206,7 +204,7 @@ func (p *Pool) submit(ctx context.Context, t task, m mode) error {
 	switch {
 	case p.owns(w):
 		return w.submit(t, m)
-	case p.chute.Load().put(caller, t):
+	case p.chute.Load().put(caller, noKey{}, t):
 		return nil
 	}
 	return p.enqueue(ctx, w, caller, t, m)
@@ -214,14 +212,12 @@ func (p *Pool) submit(ctx context.Context, t task, m mode) error {
 
 // enqueue admits t to the global fifo.
 func (p *Pool) enqueue(ctx context.Context, w *worker, caller glocal.Caller, t task, m mode) error {
-	p.lock()
-	a, err := p.admit(ctx, w, m)
+	a, err := p.lockAndAdmit(ctx, w, m)
 	if err != nil {
-		p.unlock()
 		return err
 	}
 	if a == outside && p.backlogged() {
-		p.offerChute(caller, t)
+		offerChute(p, &p.chute, p, caller, t)
 	}
 	p.pushAndUnlock(t, a)
 	return nil
@@ -237,10 +233,8 @@ func (p *Pool) submitTicket(ctx context.Context, w *worker, m mode, accepted fun
 		}
 		return err
 	}
-	p.lock()
-	a, err := p.admit(ctx, w, m)
+	a, err := p.lockAndAdmit(ctx, w, m)
 	if err != nil {
-		p.unlock()
 		return err
 	}
 	p.pushAndUnlock(task{job: accepted(a)}, unbooked)

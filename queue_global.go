@@ -1,6 +1,7 @@
 package gatepool
 
 import (
+	"math/bits"
 	"slices"
 
 	"example.com/gatepool/internal/list"
@@ -32,6 +33,8 @@ type segment struct {
 	holds    int // one for being in a fifo's chain, and one for each lease
 }
 
+const maxSegment = minSegment << (segmentSizes - 1)
+
 // mixed is the account of a segment whose entries are on several.
 const mixed = accounts
 
@@ -62,6 +65,19 @@ func (q *fifo) push(t task, a account) {
 	seg.put(q.write, t)
 	q.write++
 	q.size++
+}
+
+// pushBehind is the common case of push, small enough to be inlined: t has no arg, and
+// goes next to a waiting entry on the same account. It reports whether that was so.
+func (q *fifo) pushBehind(t task, a account) bool {
+	seg := q.tail
+	if q.size == 0 || q.write == len(seg.jobs) || seg.account != a || t.arg != nil {
+		return false
+	}
+	seg.jobs[q.write] = t.job
+	q.write++
+	q.size++
+	return true
 }
 
 // pushAll moves the first n tasks of from, which are booked to a, to the queue.
@@ -154,23 +170,28 @@ func (q *fifo) noteLitter() {
 	}
 }
 
-// keptSegments bounds the storage that a pool keeps between bursts, at about 250 KB.
+// keptSegments, of each size, bounds the storage that a pool keeps between bursts,
+// at about 500 KB.
 const keptSegments = 32
 
 // A stock is what the fifos of one pool share. It is under the pool's lock.
 type stock struct {
 	leases        list.List[*lease] // every lease that may have unsettled claims
 	spareLeases   []*lease
-	spareSegments []*segment // all of the largest size
+	spareSegments [segmentSizes][]*segment
 
 	settled func(a account, claims int) // hears of tasks started from leases
 }
 
+func (s *stock) spares(size int) *[]*segment {
+	return &s.spareSegments[bits.TrailingZeros(uint(size/minSegment))]
+}
+
 func (s *stock) newSegment(size int) *segment {
-	if size < maxSegment || len(s.spareSegments) == 0 {
+	seg := popLast(s.spares(size))
+	if seg == nil {
 		return &segment{slots: slots{jobs: make([]job, size)}, holds: 1}
 	}
-	seg := popLast(&s.spareSegments)
 	seg.fetch(size)
 	seg.holds = 1
 	return seg
@@ -181,9 +202,14 @@ func (s *stock) release(seg *segment) {
 	if seg.holds--; seg.holds > 0 {
 		return
 	}
-	if len(seg.jobs) == maxSegment && len(s.spareSegments) < keptSegments {
-		s.spareSegments = append(s.spareSegments, seg)
+	if spares := s.spares(len(seg.jobs)); len(*spares) < keptSegments {
+		*spares = append(*spares, seg)
 	}
+}
+
+func (s *stock) dropSpares() {
+	s.spareLeases = nil
+	clear(s.spareSegments[:])
 }
 
 // popLast removes and returns the last pointer of a stack, or nil.

@@ -99,6 +99,13 @@ func (r *reader) giveBack(p *Pool) {
 	}
 }
 
+// endBatch takes p.mu for a lane's runner, and ends its batch.
+func (r *reader) endBatch(p *Pool) {
+	r.lap(p)
+	p.lockPastChute()
+	r.giveBack(p)
+}
+
 // take starts a new batch from q, and returns its first task, counted. A strict
 // take is of the very oldest entry. p.mu is held.
 func (r *reader) take(w *worker, q *fifo, strict bool) (task, bool) {

@@ -94,18 +94,19 @@ func (p *Pool) ownLimit(m mode) int {
 	return p.ceiling
 }
 
-// admit accepts a task that is bound for a fifo or a timer, from the goroutine
-// whose worker is w, if any. p.mu is held, but dropped while waiting for room.
-func (p *Pool) admit(ctx context.Context, w *worker, m mode) (account, error) {
-	if w == nil && p.hasRoom() {
-		p.book(outside, 1)
-		return outside, nil
+// lockAndAdmit accepts a task that is bound for a fifo or a timer, from the
+// goroutine whose worker is w, if any. Unless it fails, it returns with p.mu held.
+func (p *Pool) lockAndAdmit(ctx context.Context, w *worker, m mode) (account, error) {
+	p.lock()
+	a, err := outside, error(nil)
+	if w != nil || !p.hasRoom() {
+		if a, err = p.findRoom(ctx, w, m); err != nil {
+			p.unlock()
+			return a, err
+		}
 	}
-	a, err := p.findRoom(ctx, w, m)
-	if err == nil {
-		p.book(a, 1)
-	}
-	return a, err
+	p.book(a, 1)
+	return a, nil
 }
 
 func (p *Pool) book(a account, n int) {
@@ -120,7 +121,8 @@ func (p *Pool) spareRoom() int { return p.queueLimit - p.room.booked[outside] - 
 
 func (p *Pool) hasRoom() bool { return p.phase == open && p.spareRoom() > 0 }
 
-// findRoom is admit without the booking. The room lasts while p.mu is held.
+// findRoom returns the account that has room for the caller's task. p.mu is held, but
+// dropped while waiting. The room lasts until it is released.
 func (p *Pool) findRoom(ctx context.Context, w *worker, m mode) (account, error) {
 	if p.owns(w) {
 		return inside, p.findOwnRoom(m)

@@ -66,6 +66,13 @@ func (s *slots) fits(t task) bool { return t.arg == nil || s.args != nil }
 
 func (s *slots) widen() { s.args = make([]any, len(s.jobs)) }
 
+func (s *slots) slice(lo, hi int) slots {
+	if s.args == nil {
+		return slots{jobs: s.jobs[lo:hi]}
+	}
+	return slots{s.jobs[lo:hi], s.args[lo:hi]}
+}
+
 func (s *slots) put(i int, t task) {
 	s.jobs[i] = t.job
 	if t.arg != nil {

@@ -16,15 +16,18 @@ const (
 const (
 	// Segments double from the smallest size, which suits a lane that sees one
 	// task, to the largest, which makes their overhead negligible.
-	minSegment = 4
-	maxSegment = 512
+	minSegment   = 4
+	segmentSizes = 8 // up to 512
 
 	// keptLaneSegment is the largest segment that an idle lane keeps: 1 KB.
 	keptLaneSegment = 64
 
-	// chuteSize is how many tasks share one use of the lock, and how many a
-	// goroutine must submit in a row to be worth the 4 KB.
-	chuteSize = 256
+	// A chute is two or more blocks of tasks, 16 KB in all without their keys.
+	chuteBlock = 256
+	chuteSlots = 4 * chuteBlock
+
+	// chuteStreak is how many tasks a goroutine must submit in a row to be worth that.
+	chuteStreak = 1024
 
 	// minLitter is the least litter that is worth a pass over a queue.
 	minLitter = 64

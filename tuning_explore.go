@@ -9,9 +9,11 @@ const (
 	keptRing = 4
 
 	minSegment      = 2
-	maxSegment      = 4
+	segmentSizes    = 2
 	keptLaneSegment = 2
-	chuteSize       = 2
+	chuteBlock      = 1
+	chuteSlots      = 2
+	chuteStreak     = 2
 	minLitter       = 2
 
 	globalTurn   = 4

@@ -32,14 +32,28 @@ import "example.com/gatepool/internal/policy"
 // lock acquires p.mu.
 func (p *Pool) lock() {
 	p.mu.Lock()
-	if p.chuting.open {
-		p.shutChute()
+	if c := p.chuting.open; c != nil {
+		c.shut(p)
+	}
+}
+
+// lockPastChute is lock for a lane's runner, which comes too often to shut a chute
+// each time, and takes only its full blocks. The rest lie behind the backlog in the
+// global fifo, so they can wait until that is gone, when unlock shuts the chute.
+func (p *Pool) lockPastChute() {
+	p.mu.Lock()
+	if c := p.chuting.open; c != nil {
+		c.collect(p)
 	}
 }
 
 // unlock restores the invariant, publishes the hints and releases p.mu.
 func (p *Pool) unlock() {
 	h := p.queueHints()
+	if c := p.chuting.open; c != nil && h&hintBacklog == 0 {
+		c.shut(p)
+		h = p.queueHints()
+	}
 	var recruit *worker
 	if p.wouldAct() {
 		waiting := h&(hintBacklog|hintUrgent) != 0

@@ -76,6 +76,20 @@ var interleavingBugs = []mutation{
 		suite: explorer("EveryWaitEnds/a_group"),
 	},
 	{
+		name:  "explore: a chute stays open when the backlog is gone",
+		file:  "wake.go",
+		old:   "c != nil && h&hintBacklog == 0",
+		new:   "false",
+		suite: explorer("AKeyedsChute"),
+	},
+	{
+		name:  "explore: a Keyed's chute opens while WaitIdle waits",
+		file:  "keyed.go",
+		old:   " && !k.idle.wanted",
+		new:   "",
+		suite: explorer("AKeyedsChute"),
+	},
+	{
 		name:  "explore: Abort misses tasks that a thief is moving",
 		file:  "abort.go",
 		old:   "w.moving.Lock()\n\t\tdefer w.moving.Unlock()",

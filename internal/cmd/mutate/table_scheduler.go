@@ -53,8 +53,8 @@ var schedulerBugs = []mutation{
 	{
 		name: "chute: it takes no notice of the queue limit",
 		file: "chute.go",
-		old:  "min(p.spareRoom(), chuteSize)",
-		new:  "min(p.queueLimit, chuteSize)",
+		old:  "max(0, p.spareRoom())",
+		new:  "p.queueLimit",
 	},
 	{
 		name: "chute: it keeps the arguments that it has passed on",
@@ -65,8 +65,20 @@ var schedulerBugs = []mutation{
 	{
 		name: "chute: it takes a task with an argument that it has no column for",
 		file: "chute.go",
-		old:  "n >= c.room || !c.fits(t)",
-		new:  "n >= c.room",
+		old:  " || !c.fits(t) {",
+		new:  " {",
+	},
+	{
+		name: "chute: its owner fills a block that has not been emptied",
+		file: "chute.go",
+		old:  " || n-c.emptied.Load() == chuteSlots",
+		new:  "",
+	},
+	{
+		name: "chute: it keeps the keys that it has passed on",
+		file: "chute.go",
+		old:  "c.outlet.receive(tasks, keys)\n\t\tclear(keys)",
+		new:  "c.outlet.receive(tasks, keys)",
 	},
 	{
 		name: "steal: a thief does not announce the rest of its batch",
@@ -208,9 +220,9 @@ var schedulerBugs = []mutation{
 	},
 	{
 		name: "lane: an idle key is kept alive by its spare lane",
-		file: "keyed.go",
-		old:  "l.key = none",
-		new:  "_ = none",
+		file: "internal/table/table.go",
+		old:  "n.next, nil, Key[K]{}",
+		new:  "n.next, nil, n.key",
 	},
 	{
 		name: "timer: an earlier task does not move the alarm",
