@@ -25,7 +25,6 @@ func (p *Pool) Abort() (dropped int) {
 	}
 	p.lock()
 	p.beginDrain()
-	p.aborted = true
 	p.publish(p.published | hintAborted)
 	p.emptyDeques(drop)
 	p.emptyFifo(&p.urgent, drop)
@@ -59,14 +58,14 @@ func (p *Pool) emptyDeques(drop func(task)) {
 	}
 }
 
-func (p *Pool) emptyFifo(q *fifo, drop func(task)) {
+// emptyFifo returns the number of entries that it took.
+func (p *Pool) emptyFifo(q *fifo, drop func(task)) int {
 	q.recall()
-	for {
-		t, account, _, ok := q.take(1, true)
-		if !ok {
-			return
-		}
+	n := q.len()
+	for range n {
+		t, account, _, _ := q.take(1, true)
 		p.vacate(account, 1)
 		drop(t)
 	}
+	return n
 }

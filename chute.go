@@ -60,9 +60,11 @@ type openChute interface {
 	collect(p *Pool)
 }
 
+func (c *chute[K]) belongsTo(caller glocal.Caller) bool { return c != nil && c.owner == caller }
+
 // put queues t, if the chute is the caller's, is open and has room. c may be nil.
 func (c *chute[K]) put(caller glocal.Caller, key K, t task) bool {
-	if c == nil || c.owner != caller {
+	if !c.belongsTo(caller) {
 		return false
 	}
 	n := c.filled.Load()
@@ -106,7 +108,7 @@ func offerChute[K any](p *Pool, current *prim.Pointer[chute[K]], to outlet[K], c
 	if s.producer != caller {
 		s.producer, s.streak = caller, 0
 	}
-	if c == nil || c.owner != caller {
+	if !c.belongsTo(caller) {
 		if s.streak++; s.streak < chuteStreak || caller == (glocal.Caller{}) {
 			return
 		}

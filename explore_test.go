@@ -284,6 +284,40 @@ func TestExploreEveryWaitEnds(t *testing.T) {
 		})
 		s.race(s.submitter(func() { Block(ended.wait) }))
 	})
+	exploreAll(t, "an outsider adds to a group as a task begins to wait for it", 3, func(r *explore.Run) {
+		s := newStage(r, 1)
+		g, _ := s.pool.NewGroup(context.Background())
+		added, ended := make(cue), 0
+		add := func(body func()) {
+			fn := s.task(body)
+			g.Go(func() error { fn(); ended++; return nil })
+		}
+		s.hold(func() { add(added.wait) }, func() {
+			assert.NoError(s, g.Wait())
+			assert.Equal(s, 3, ended)
+		})
+		defer s.ownChute(func() {
+			add(doNothing)
+			add(doNothing)
+			added.give()
+		})()
+		s.race()
+	})
+	exploreAll(t, "Abort races the end of a limited group's runner", 3, func(r *explore.Run) {
+		s := newStage(r, 1)
+		g, _ := s.pool.NewGroup(context.Background())
+		g.SetLimit(2)
+		ended := 0
+		for range 2 {
+			fn := s.task(s.curtain.wait)
+			s.Settle(func() { g.Go(func() error { fn(); ended++; return nil }) })
+		}
+		s.race(func() { s.dropped = s.pool.Abort() }, func() {
+			if err := g.Wait(); ended < 2 {
+				assert.ErrorIs(s, err, ErrClosed)
+			}
+		})
+	})
 	exploreAll(t, "a function adds to its group at the limit", 3, func(r *explore.Run) {
 		s := newStage(r, 2)
 		g, _ := s.pool.NewGroup(context.Background())

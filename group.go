@@ -38,6 +38,7 @@ type Group struct {
 	parent context.Context
 	cancel context.CancelCauseFunc
 	labels *labelSet
+	plain  bool // an outsider made it, so outsiders may add plain functions
 
 	limit *groupLimit // nil if there is none; changed only while no function is active
 }
@@ -50,7 +51,7 @@ func (p *Pool) NewGroup(ctx context.Context) (*Group, context.Context) {
 	if ctx == nil {
 		panic(errNilContext)
 	}
-	g := &Group{pool: p, parent: ctx, labels: p.labelsOf(ctx, p.labels)}
+	g := &Group{pool: p, parent: ctx, labels: p.labelsOf(ctx, p.labels), plain: !p.owns(currentWorker())}
 	ctx, g.cancel = context.WithCancelCause(ctx)
 	return g, ctx
 }
@@ -93,7 +94,11 @@ func (g *Group) Wait() error {
 func (g *Group) WaitAll() error { return errors.Join(g.wait()...) }
 
 func (g *Group) wait() []error {
-	_ = g.pool.await(context.Background(), currentWorker(), &g.awaited.waiters, g)
+	w := currentWorker()
+	if g.plain && g.limit == nil && g.pool.owns(w) {
+		g.pool.listMembers()
+	}
+	_ = g.pool.await(context.Background(), w, &g.awaited.waiters, g)
 	g.mu.Lock()
 	errs := g.errs
 	if g.active() == 0 { // a function is counted before it is listed
@@ -113,7 +118,12 @@ func (g *Group) submit(fn func() error, m mode) error {
 	case g.limit != nil:
 		return g.limit.submit(fn, m)
 	}
-	err := g.pool.submitTicket(g.parent, currentWorker(), m, func(a account) ticket {
+	w, caller := currentWorkers.Lookup()
+	if g.plain && !g.pool.owns(w) && !g.pool.hinted(hintListing) {
+		return g.submitPlain(w, caller, fn, m)
+	}
+	err := g.pool.submitTicket(g.parent, w, m, func(a account) ticket {
+		g.accepted.Inc()
 		return g.enrol(fn, a)
 	})
 	g.pool.wakeHelpers(&g.awaited.waiters)
@@ -144,7 +154,7 @@ func (g *Group) over() bool {
 }
 
 // active returns the number of functions accepted and not ended, or if they are
-// coming and going perhaps more.
+// coming and going perhaps more. Under a limit it says only whether there are any.
 func (g *Group) active() int {
 	ended := g.ended.Load()
 	return int(g.accepted.Load() - ended)
@@ -172,6 +182,12 @@ func (g *Group) end(n uint32) {
 	if int32(g.ended.Add(n)-g.wakeAt.Load()) >= 0 {
 		g.pool.wakeAll(&g.awaited.waiters)
 	}
+}
+
+// drop ends a function that Abort has dropped.
+func (g *Group) drop() {
+	g.refuse(ErrClosed)
+	g.end(1)
 }
 
 // refuse records a function that will not run. A run of refusals for one reason is

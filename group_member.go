@@ -16,13 +16,12 @@ const (
 	maxFresh = 64
 )
 
-// enrol makes a member of an accepted function.
+// enrol makes a member of a function that is counted as accepted.
 func (g *Group) enrol(fn func() error, a account) *member {
-	accepted := g.accepted.Inc()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.fresh) == 0 {
-		g.fresh = make([]member, min(max(accepted, minFresh), maxFresh))
+		g.fresh = make([]member, min(max(g.accepted.Load(), minFresh), maxFresh))
 	}
 	m := &g.fresh[0]
 	g.fresh = g.fresh[1:]
@@ -37,8 +36,13 @@ func (g *Group) enrol(fn func() error, a account) *member {
 }
 
 func (g *Group) has(t task) bool {
-	m, ok := t.job.(*member)
-	return ok && m.group == g
+	switch job := t.job.(type) {
+	case plainJob:
+		return t.arg == g
+	case *member:
+		return job.group == g
+	}
+	return false
 }
 
 // newestOpen returns the newest member that has not started, or nil.
@@ -92,10 +96,7 @@ func (g *Group) helpMembers(w *worker) (helped bool) {
 
 func (m *member) run(w *worker, _ any) {
 	if m.start(w) {
-		m.execute(w, func() {
-			w.tally.endDownTo(0)
-			w.ends = groupEnds{m.group, w.ends.count + 1}
-		})
+		m.execute(w, func() { w.endInGroup(m.group) })
 	}
 }
 
@@ -107,8 +108,7 @@ func (m *member) execute(w *worker, ended func()) {
 
 func (m *member) dropped(any) {
 	m.fn = nil
-	m.group.refuse(ErrClosed)
-	m.group.end(1)
+	m.group.drop()
 }
 
 // groupEnds is the members that a worker has run in a row and not yet reported.
@@ -117,6 +117,12 @@ func (m *member) dropped(any) {
 type groupEnds struct {
 	group *Group
 	count uint32
+}
+
+// endInGroup ends a function of g that the worker drew from a queue.
+func (w *worker) endInGroup(g *Group) {
+	w.tally.endDownTo(0)
+	w.ends = groupEnds{g, w.ends.count + 1}
 }
 
 func (w *worker) reportEnds() {

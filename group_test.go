@@ -366,3 +366,79 @@ func TestALimitedGroupThatAddsToItselfUsesItsWholeLimit(t *testing.T) {
 		assert.LessOrEqual(t, time.Since(start), (pages/limit+5)*fetch) // 5 for the first levels
 	})
 }
+
+func TestATaskThatWaitsForAGroupFindsWhatOutsidersHaveQueued(t *testing.T) {
+	onBothMakersGroups(t, func(t *testing.T, p *gatepool.Pool, g *gatepool.Group) {
+		release, other := occupy(t, p, 1), newLimitedGroup(p, -1)
+		for range 100 { // so that the waiter is in a batch with some of the functions
+			accepted(t, p.Submit(func() {}))
+		}
+		ran, others, waited := 0, []int{}, make(chan struct{})
+		accepted(t, p.Submit(func() {
+			defer close(waited)
+			assert.NoError(t, g.Wait())
+			assert.Equal(t, longRun, ran)
+			assert.Empty(t, others, "the waiter ran another group's function")
+		}))
+		for i := range longRun {
+			g.Go(func() error { ran++; return nil })
+			other.Go(func() error { others = append(others, i); return nil })
+		}
+		release()
+		receive(t, waited)
+		require.NoError(t, other.Wait())
+		assert.Equal(t, countTo(longRun), others)
+		mustIdle(t, p)
+		stats := p.Stats()
+		assert.Zero(t, stats.Queued)
+		assert.Equal(t, stats.Submitted, stats.Completed)
+	})
+}
+
+func TestATaskThatWaitsForAGroupFindsWhatOutsidersAddLater(t *testing.T) {
+	onBothMakersGroups(t, func(t *testing.T, p *gatepool.Pool, g *gatepool.Group) {
+		ran := false
+		asTask(t, p, func() {
+			g.Go(func() error {
+				inParallel(1, func(int) { g.Go(func() error { ran = true; return nil }) })
+				return nil
+			})
+			assert.NoError(t, g.Wait())
+			assert.True(t, ran)
+		})
+	})
+}
+
+func TestAGroupAsTheStateOfATaskIsNotOneOfItsFunctions(t *testing.T) {
+	p := newPool(t, gatepool.WithWorkers(1))
+	release, g := occupy(t, p, 1), newLimitedGroup(p, -1)
+	for range 100 { // so that the last shares a batch with the task
+		g.Go(succeedAtOnce)
+	}
+	waited := make(chan struct{})
+	accepted(t, gatepool.QueueUserWorkItem(p, func(*gatepool.Group) { <-waited }, g))
+	release()
+	go func() {
+		defer close(waited)
+		assert.NoError(t, g.Wait())
+	}()
+	receive(t, waited)
+}
+
+func TestGroupSlotIsOfferedWhileTheNextOfABatchRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit = 100
+		p := newPool(t, gatepool.WithWorkers(1))
+		g := newLimitedGroup(p, limit)
+		for range 10 * limit { // quick functions teach the lane to run batches
+			g.Go(succeedAtOnce)
+		}
+		require.NoError(t, g.Wait())
+		start := time.Now()
+		for range limit + 3 {
+			g.Go(endAfter(time.Second, nil))
+		}
+		assert.Equal(t, 3*time.Second, time.Since(start))
+		require.NoError(t, g.Wait())
+	})
+}

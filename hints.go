@@ -11,8 +11,10 @@ const (
 	hintSurplus                     // too many workers are running
 	hintExhausted                   // no further worker can be had
 	hintAborted
+	hintListing // every group lists its members: see listMembers
 
-	hintsPressing = hintUrgent | hintSurplus // these cannot wait for a turn
+	hintsPressing = hintUrgent | hintSurplus  // these cannot wait for a turn
+	hintsLasting  = hintAborted | hintListing // these are never cleared
 )
 
 func (p *Pool) hinted(h hints) bool { return hints(p.hints.Load())&h != 0 }
@@ -25,7 +27,7 @@ func (p *Pool) publish(h hints) {
 }
 
 func (p *Pool) queueHints() hints {
-	h := p.published & hintAborted
+	h := p.published & hintsLasting
 	if p.global.hasWork() {
 		h |= hintBacklog
 	}

@@ -88,7 +88,7 @@ func (k *Keyed[K]) submit(ctx context.Context, key K, t task, m mode) error {
 	if a == outside && p.backlogged() && !k.idle.wanted {
 		offerChute(p, &k.chute, k, caller, t)
 	}
-	k.laneOf(hashed).pushAndUnlock(t, a)
+	p.unlockIf(k.laneOf(hashed).push(t, a))
 	return nil
 }
 

@@ -59,7 +59,7 @@ func (l *Lane) submit(ctx context.Context, t task, m mode) error {
 	p, w := l.set.pool, currentWorker()
 	a, err := p.lockAndAdmit(ctx, w, m)
 	if err == nil {
-		l.lane.pushAndUnlock(t, a)
+		p.unlockIf(l.lane.push(t, a))
 	}
 	return err
 }

@@ -140,19 +140,34 @@ func TestQueuesGiveBackTheStorageOfABurst(t *testing.T) {
 	})
 }
 
+// onBothMakersGroups runs test on a group that an outsider made, and on one that a task
+// made, since only that lists the functions that outsiders add.
+func onBothMakersGroups(t *testing.T, test func(*testing.T, *gatepool.Pool, *gatepool.Group)) {
+	t.Run("an outsider's", func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(1))
+		test(t, p, newLimitedGroup(p, -1))
+	})
+	t.Run("a task's", func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(1))
+		var g *gatepool.Group
+		asTask(t, p, func() { g = newLimitedGroup(p, -1) })
+		test(t, p, g)
+	})
+}
+
 func TestWaitGivesBackTheStorageOfAGroup(t *testing.T) {
-	p := newPool(t, gatepool.WithWorkers(1))
-	g, _ := p.NewGroup(t.Context())
-	before := liveHeap()
-	release := occupy(t, p, 1)
-	for range burstTasks {
-		g.Go(func() error { return nil })
-	}
-	release()
-	require.NoError(t, g.Wait())
-	mustIdle(t, p)
-	assert.Less(t, liveHeap()-before, 600e3)
-	runtime.KeepAlive(g)
+	onBothMakersGroups(t, func(t *testing.T, p *gatepool.Pool, g *gatepool.Group) {
+		before := liveHeap()
+		release := occupy(t, p, 1)
+		for range burstTasks {
+			g.Go(func() error { return nil })
+		}
+		release()
+		require.NoError(t, g.Wait())
+		mustIdle(t, p)
+		assert.Less(t, liveHeap()-before, 600e3)
+		runtime.KeepAlive(g)
+	})
 }
 
 func TestRetiredWorkersDequeIsLetGoOnceEmpty(t *testing.T) {
@@ -265,15 +280,15 @@ func TestEndedJoinKeepsNeitherItsArgumentsNorItsPanic(t *testing.T) {
 }
 
 func TestGroupThatIsNeverWaitedForForgetsItsEndedFunctions(t *testing.T) {
-	p := newPool(t, gatepool.WithWorkers(1))
-	g := newLimitedGroup(p, -1)
-	before := liveHeap()
-	for range 400 {
-		for range 100 {
-			g.Go(succeedAtOnce)
+	onBothMakersGroups(t, func(t *testing.T, p *gatepool.Pool, g *gatepool.Group) {
+		before := liveHeap()
+		for range 400 {
+			for range 100 {
+				g.Go(succeedAtOnce)
+			}
+			mustIdle(t, p)
 		}
-		mustIdle(t, p)
-	}
-	assert.Less(t, liveHeap()-before, 300e3)
-	assert.NoError(t, g.Wait())
+		assert.Less(t, liveHeap()-before, 300e3)
+		assert.NoError(t, g.Wait())
+	})
 }

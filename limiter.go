@@ -32,9 +32,9 @@ type laneSet struct {
 	ready list.List[*lane] // it may have a task that could start
 	busy  list.List[*lane] // it has none
 
-	node        list.Node[*laneSet] // in the pool's laneSets while any lane has tasks
-	idle        *milestone
-	slotWaiters slotWaiters // for a Group only
+	node  list.Node[*laneSet] // in the pool's laneSets while any lane has tasks
+	idle  *milestone
+	group *groupLimit // whose lane this is, if any
 }
 
 func (s *laneSet) init(p *Pool, limit int, idle *milestone) {
@@ -43,15 +43,6 @@ func (s *laneSet) init(p *Pool, limit int, idle *milestone) {
 
 func (l *lane) init(s *laneSet) {
 	l.set, l.queue.stock, l.node.Value = s, &s.pool.stock, l
-}
-
-// pushAndUnlock queues t, which is booked to a, and releases p.mu.
-func (l *lane) pushAndUnlock(t task, a account) {
-	if p := l.set.pool; l.push(t, a) {
-		p.unlock()
-	} else {
-		p.mu.Unlock() // nothing that unlock looks at has changed
-	}
 }
 
 // push queues t, and reports whether that changed anything outside the lane.
@@ -204,7 +195,9 @@ func (l *lane) vacateSlot(w *worker, r *reader) {
 	w.pool.totals.collectDebt(&w.tally)
 	l.batch = r.batch
 	l.running--
-	l.set.slotWaiters.tasks.wakeAll()
+	if g := l.set.group; g != nil {
+		g.vacated(w)
+	}
 	l.update(1)
 }
 
@@ -252,9 +245,10 @@ func (s *laneSet) waitIdle(ctx context.Context) error {
 func (p *Pool) emptyLanes(drop func(task)) {
 	for s := range p.laneSets.All() {
 		for _, l := range slices.AppendSeq(slices.Collect(s.ready.All()), s.busy.All()) {
-			p.emptyFifo(&l.queue, drop)
+			if n := p.emptyFifo(&l.queue, drop); s.group != nil {
+				s.group.dropping(n)
+			}
 			l.update(0)
 		}
-		s.slotWaiters.tasks.wakeAll()
 	}
 }

@@ -45,7 +45,6 @@ type Pool struct {
 	mu        prim.Mutex
 	published hints
 	phase     phase
-	aborted   bool
 	chuting   chuteState
 	global    fifo
 	totals    totals
@@ -213,14 +212,18 @@ func (p *Pool) submit(ctx context.Context, t task, m mode) error {
 // enqueue admits t to the global fifo.
 func (p *Pool) enqueue(ctx context.Context, w *worker, caller glocal.Caller, t task, m mode) error {
 	a, err := p.lockAndAdmit(ctx, w, m)
-	if err != nil {
-		return err
+	if err == nil {
+		p.enqueueAdmitted(caller, t, a)
 	}
+	return err
+}
+
+// enqueueAdmitted is the rest of enqueue, once t is booked to a. It releases p.mu.
+func (p *Pool) enqueueAdmitted(caller glocal.Caller, t task, a account) {
 	if a == outside && p.backlogged() {
 		offerChute(p, &p.chute, p, caller, t)
 	}
 	p.pushAndUnlock(t, a)
-	return nil
 }
 
 // submitTicket is submit for a ticket. Once the task is accepted, it queues the
@@ -324,7 +327,9 @@ func (p *Pool) beginDrain() {
 	p.phase = draining
 	p.roomWaiters.wakeAll()
 	for set := range p.laneSets.All() {
-		set.slotWaiters.outsiders.wakeAll()
+		if set.group != nil {
+			set.group.outsiders.wakeAll()
+		}
 	}
 }
 

@@ -149,9 +149,28 @@ func (q *fifo) shed() {
 	}
 }
 
+// len returns the number of entries that are waiting, leased or not. Until a recall,
+// holders may be making that fewer.
+func (q *fifo) len() int {
+	n := q.size
+	for l := range q.leases.All() {
+		n += l.remaining()
+	}
+	return n
+}
+
 // hasWork reports whether any entry is waiting, leased or not.
 func (q *fifo) hasWork() bool {
 	return q.size > 0 || q.leases.Len() > 0 && q.oldestLease() != nil
+}
+
+// replace puts what change returns in place of every entry, leased or not.
+func (q *fifo) replace(change func(task, account) (task, account)) {
+	q.recall()
+	for range q.len() {
+		t, a, _, _ := q.take(1, true)
+		q.push(change(t, a))
+	}
 }
 
 // noteLitter records that a ticket in q has lost its work. Once half the queue
@@ -202,7 +221,11 @@ func (s *stock) release(seg *segment) {
 	if seg.holds--; seg.holds > 0 {
 		return
 	}
-	if spares := s.spares(len(seg.jobs)); len(*spares) < keptSegments {
+	kept := keptSegments
+	if seg.args != nil {
+		kept /= 2
+	}
+	if spares := s.spares(len(seg.jobs)); len(*spares) < kept {
 		*spares = append(*spares, seg)
 	}
 }

@@ -145,7 +145,7 @@ func (p *Pool) findRoom(ctx context.Context, w *worker, m mode) (account, error)
 // findOwnRoom treats the fifos and the timers as one queue.
 func (p *Pool) findOwnRoom(m mode) error {
 	full := func() bool { return p.room.booked[outside]+p.room.booked[inside] >= p.ownLimit(m) }
-	if p.aborted {
+	if p.hinted(hintAborted) {
 		return ErrClosed
 	}
 	if full() {

@@ -93,6 +93,16 @@ func (p *Pool) unlock() {
 	}
 }
 
+// unlockIf is unlock for a holder who knows whether it has changed anything that
+// unlock looks at.
+func (p *Pool) unlockIf(changed bool) {
+	if changed {
+		p.unlock()
+	} else {
+		p.mu.Unlock()
+	}
+}
+
 // backlogged reports whether the global fifo has work and unlock has done all
 // that it would about that. One more task there then needs only p.mu.Unlock.
 func (p *Pool) backlogged() bool { return p.published&(hintBacklog|hintWake) == hintBacklog }

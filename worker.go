@@ -32,7 +32,7 @@ type worker struct {
 	urgentRun int  // urgent tasks taken in a row
 	inBlock   bool // counted as blocked
 	lanes     []*lane
-	slot      *groupLimit // of the running function, unless that is in a wait
+	slot      *groupLimit // whose lane it is running, unless the function is in a wait
 	ends      groupEnds
 	joins     joinState
 	labels    labelState

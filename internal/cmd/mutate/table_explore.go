@@ -90,6 +90,20 @@ var interleavingBugs = []mutation{
 		suite: explorer("AKeyedsChute"),
 	},
 	{
+		name:  "explore: an outsider trusts its first look at hintListing",
+		file:  "group_plain.go",
+		old:   "if p.hinted(hintListing) { // since the caller looked",
+		new:   "if false {",
+		suite: explorer("EveryWaitEnds/an_outsider_adds"),
+	},
+	{
+		name:  "explore: a limited group ends before it hears of a drop",
+		file:  "group_limit.go",
+		old:   "l.group.accepted.Add(uint32(n))",
+		new:   "if n > 0 {\ngo l.group.accepted.Add(uint32(n))\n}",
+		suite: explorer("EveryWaitEnds/Abort_races"),
+	},
+	{
 		name:  "explore: Abort misses tasks that a thief is moving",
 		file:  "abort.go",
 		old:   "w.moving.Lock()\n\t\tdefer w.moving.Unlock()",

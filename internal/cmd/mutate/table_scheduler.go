@@ -179,7 +179,7 @@ var schedulerBugs = []mutation{
 	{
 		name: "abort: a task may still submit to a fifo",
 		file: "room.go",
-		old:  "if p.aborted {",
+		old:  "if p.hinted(hintAborted) {",
 		new:  "if p.phase == closed {",
 	},
 	{

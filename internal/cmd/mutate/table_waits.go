@@ -65,14 +65,44 @@ var waitBugs = []mutation{
 	{
 		name: "group limit: a drain leaves outsiders waiting for a slot",
 		file: "pool.go",
-		old:  "set.slotWaiters.outsiders.wakeAll()",
+		old:  "set.group.outsiders.wakeAll()",
 		new:  "_ = set",
 	},
 	{
 		name: "group limit: a dropped function is no error",
 		file: "group_limit.go",
-		old:  "l.group.refuse(ErrClosed)",
-		new:  "",
+		old:  "group.drop()",
+		new:  "group.end(1)",
+	},
+	{
+		name: "group limit: a slot is not offered until the batch ends",
+		file: "group_limit.go",
+		old:  "w.slot == l && l.hasSlotWaiters()",
+		new:  "false",
+	},
+	{
+		name: "group limit: a runner that has left still holds a slot",
+		file: "group_limit.go",
+		old:  "w.slot = nil\n\tl.tasks.wakeAll()",
+		new:  "l.tasks.wakeAll()",
+	},
+	{
+		name: "group: a waiter does not find plain functions in a lease",
+		file: "queue_global.go",
+		old:  "for range q.len() {",
+		new:  "for range q.size {",
+	},
+	{
+		name: "group: plain functions are queued behind a waiter's back",
+		file: "hints.go",
+		old:  "hintAborted | hintListing",
+		new:  "hintAborted",
+	},
+	{
+		name: "group: a task that has it for state passes for its function",
+		file: "group_member.go",
+		old:  "case plainJob:",
+		new:  "default:",
 	},
 	{
 		name: "join: a cached fork keeps its failure alive",
