@@ -23,17 +23,22 @@ type Future[T any] struct {
 // panics, it is a [*PanicError].
 func Run[T any](ctx context.Context, p *Pool, fn func(context.Context) (T, error)) *Future[T] {
 	f := &Future[T]{pool: p, ctx: ctx, fn: fn}
-	err := checkSubmission(ctx, fn == nil)
+	f.submit(f)
+	return f
+}
+
+// submit queues t, which is f or embeds it, or else ends f with the refusal.
+func (f *Future[T]) submit(t ticket) {
+	err := checkSubmission(f.ctx, f.fn == nil)
 	if err == nil {
-		err = p.submitTicket(ctx, currentWorker(), patient, func(a account) ticket {
+		err = f.pool.submitTicket(f.ctx, currentWorker(), patient, func(a account) ticket {
 			f.account = a
-			return f
+			return t
 		})
 	}
 	if err != nil {
 		f.abandon(err)
 	}
-	return f
 }
 
 // Result waits for the task to end, and returns what it returned. In a task of

@@ -48,7 +48,7 @@ func stream[T, R any](ctx context.Context, p *Pool, in iter.Seq[T], fn func(cont
 		patience = context.Background()
 	}
 	taskCtx, cancel := context.WithCancel(ctx)
-	var ahead []*Future[R]
+	var ahead, spare []*streamItem[T, R]
 	defer func() {
 		cancel()
 		for _, f := range ahead {
@@ -73,6 +73,9 @@ func stream[T, R any](ctx context.Context, p *Pool, in iter.Seq[T], fn func(cont
 				return false
 			}
 			ahead[0], ahead = nil, ahead[1:]
+			if f.drawn {
+				spare = append(spare, f.reset())
+			}
 			if !yield(value, itemErr) {
 				return false
 			}
@@ -81,7 +84,12 @@ func stream[T, R any](ctx context.Context, p *Pool, in iter.Seq[T], fn func(cont
 	}
 
 	for item := range in {
-		f := Run(taskCtx, p, func(ctx context.Context) (R, error) { return fn(ctx, item) })
+		f := popLast(&spare)
+		if f == nil {
+			f = newStreamItem(p, fn)
+		}
+		f.ctx, f.fn, f.input = taskCtx, f.call, item
+		f.submit(f)
 		ahead = append(ahead, f)
 		if f.abandoned() {
 			break // refused, so read no more
@@ -92,4 +100,32 @@ func stream[T, R any](ctx context.Context, p *Pool, in iter.Seq[T], fn func(cont
 	}
 	drainTo(0)
 	return err
+}
+
+// A streamItem is the future of one item, and then if it can be, of another.
+type streamItem[T, R any] struct {
+	Future[R]
+	call  func(context.Context) (R, error) // the stream's function, on input
+	input T
+	drawn bool // it was started by its ticket, so no queue points at it any more
+}
+
+func newStreamItem[T, R any](p *Pool, fn func(context.Context, T) (R, error)) *streamItem[T, R] {
+	f := &streamItem[T, R]{Future: Future[R]{pool: p}}
+	f.call = func(ctx context.Context) (R, error) { return fn(ctx, f.input) }
+	return f
+}
+
+func (f *streamItem[T, R]) run(w *worker, _ any) {
+	if f.start(w) {
+		f.drawn = true
+		f.execute(w)
+	}
+}
+
+// reset leaves pool and waiters alone, which the worker that ended f may still read.
+func (f *streamItem[T, R]) reset() *streamItem[T, R] {
+	var none streamItem[T, R]
+	f.claim, f.value, f.err, f.input, f.drawn = claim{}, none.value, nil, none.input, false
+	return f
 }
