@@ -44,7 +44,15 @@ func (f *Future[T]) submit(t ticket) {
 // Result waits for the task to end, and returns what it returned. In a task of
 // the same pool, Result runs the awaited task itself if that has not started, and
 // otherwise signals the wait as [Block] does. It never runs any other task.
-func (f *Future[T]) Result() (T, error) { return f.Wait(context.Background()) }
+func (f *Future[T]) Result() (T, error) {
+	// The first round of await, spelt out for a task that has nothing to suspend. In a
+	// recursion its frames would be most of the stack.
+	if w := currentWorker(); f.pool.owns(w) && !w.holdsSlot() && !w.isUnwinding() && f.startEarly(w) {
+		f.execute(w)
+		return f.value, f.err
+	}
+	return f.Wait(context.Background())
+}
 
 // Wait is like [Future.Result], but if ctx ends first it returns the cause, and
 // the task goes on. So it runs the task itself only if ctx cannot end, or if no

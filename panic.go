@@ -30,6 +30,9 @@ type unwinding struct {
 	rethrown *PanicError // the value of the last panic that a join raised
 }
 
+// isUnwinding reports whether w, which may be nil, is in a deferred call of a failed task.
+func (w *worker) isUnwinding() bool { return w != nil && w.unwinding != (unwinding{}) }
+
 // suspend sets the record aside while other tasks run, whose failures are their own.
 func (u *unwinding) suspend() (saved unwinding) {
 	saved, *u = *u, unwinding{}

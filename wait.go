@@ -29,7 +29,7 @@ func (p *Pool) await(ctx context.Context, w *worker, waiters *waitList, x awaite
 	if w.holdsSlot() {
 		defer w.resumeSlot(w.suspendSlot())
 	}
-	if w != nil && w.unwinding != (unwinding{}) { // a deferred call is waiting
+	if w.isUnwinding() {
 		defer w.unwinding.restore(w.unwinding.suspend())
 	}
 	var stance stance
