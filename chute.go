@@ -30,7 +30,8 @@ type chute[K any] struct {
 
 	// Runners empty the full blocks of an open chute, so that its owner can go on.
 	posted  prim.Uint32 // catches up with filled at the end of each block
-	emptied prim.Uint32 // written with the pool's lock held
+	emptied prim.Uint32 // catches up with posted; written with the pool's lock held
+	used    uint32      // filled, when it was last shut; under the pool's lock
 	_       prim.Pad
 }
 
@@ -68,8 +69,11 @@ func (c *chute[K]) put(caller glocal.Caller, key K, t task) bool {
 		return false
 	}
 	n := c.filled.Load()
-	if n >= c.limit && !c.nextBlock(n) || !c.fits(t) {
+	switch {
+	case !c.fits(t):
 		return false
+	case n >= c.limit:
+		return c.nextBlock(n) && c.put(caller, key, t)
 	}
 	i := int(n % chuteSlots)
 	c.slots.put(i, t)
@@ -119,29 +123,34 @@ func offerChute[K any](p *Pool, current *prim.Pointer[chute[K]], to outlet[K], c
 	if !c.fits(t) {
 		c.widen()
 	}
-	c.fetch(int(min(c.emptied.Load(), chuteBlock)))
+	c.fetch(int(min(c.used, chuteBlock)))
 	c.room = uint32(max(0, p.spareRoom()))
 	c.limit, s.open = min(chuteBlock, c.room), c
-	c.posted.Store(0)
-	c.emptied.Store(0)
+	if c.posted.Load() != 0 {
+		c.posted.Store(0)
+		c.emptied.Store(0)
+	}
 	c.filled.Store(0)
 }
 
 func (c *chute[K]) shut(p *Pool) {
-	p.chuting.open = nil
-	c.emptyTo(p, c.filled.Swap(shut))
+	p.chuting.open, c.used = nil, c.filled.Swap(shut)
+	c.empty(p, c.emptied.Load(), c.used)
 }
 
-func (c *chute[K]) collect(p *Pool) { c.emptyTo(p, c.posted.Load()) }
+func (c *chute[K]) collect(p *Pool) {
+	if from, to := c.emptied.Load(), c.posted.Load(); from < to {
+		c.empty(p, from, to)
+		c.emptied.Store(to)
+	}
+}
 
-// emptyTo makes the pushes that were put off, up to the given count.
-func (c *chute[K]) emptyTo(p *Pool, end uint32) {
-	for at := c.emptied.Load(); at < end; at += chuteBlock {
-		n := min(end-at, chuteBlock)
-		tasks, keys := c.block(at, n)
-		p.book(outside, int(n))
+// empty makes the pushes that were put off, between two counts.
+func (c *chute[K]) empty(p *Pool, from, to uint32) {
+	p.book(outside, int(to-from))
+	for ; from < to; from += chuteBlock {
+		tasks, keys := c.block(from, min(to-from, chuteBlock))
 		c.outlet.receive(tasks, keys)
 		clear(keys)
-		c.emptied.Store(at + n)
 	}
 }

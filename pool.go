@@ -145,7 +145,7 @@ func (p *Pool) Submit(fn func()) error {
 	if fn == nil {
 		return ErrNilTask
 	}
-	// This is submit, spelt out: passing everything down costs as much as the push.
+	// This is submit, spelt out: the call would add a tenth to the cost of a task.
 	t := task{job: funcJob(fn)}
 	w, caller := currentWorkers.Lookup()
 	switch {

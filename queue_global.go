@@ -223,7 +223,7 @@ func (s *stock) release(seg *segment) {
 	}
 	kept := keptSegments
 	if seg.args != nil {
-		kept /= 2
+		kept -= kept / 4 // they are twice the size
 	}
 	if spares := s.spares(len(seg.jobs)); len(*spares) < kept {
 		*spares = append(*spares, seg)

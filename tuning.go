@@ -22,12 +22,12 @@ const (
 	// keptLaneSegment is the largest segment that an idle lane keeps: 1 KB.
 	keptLaneSegment = 64
 
-	// A chute is two or more blocks of tasks, 16 KB in all without their keys.
+	// A chute is two blocks of tasks, 8 KB without their keys.
 	chuteBlock = 256
-	chuteSlots = 4 * chuteBlock
+	chuteSlots = 2 * chuteBlock
 
 	// chuteStreak is how many tasks a goroutine must submit in a row to be worth that.
-	chuteStreak = 1024
+	chuteStreak = 512
 
 	// minLitter is the least litter that is worth a pass over a queue.
 	minLitter = 64
