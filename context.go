@@ -35,10 +35,24 @@ type contextJob func(context.Context)
 
 func (fn contextJob) run(w *worker, arg any) {
 	ctx := arg.(context.Context)
-	if labels := w.labelsOf(ctx); labels != w.labels.worn {
-		defer w.wear(w.wear(labels))
+	if w.labels.worn != w.pool.labels || hasLabels(ctx) {
+		fn.runLabelled(ctx, w)
+		return
 	}
 	fn(ctx)
+}
+
+func (fn contextJob) runLabelled(ctx context.Context, w *worker) {
+	defer w.wear(w.wear(w.labelsOf(ctx)))
+	fn(ctx)
+}
+
+func hasLabels(ctx context.Context) (has bool) {
+	pprof.ForLabels(ctx, func(_, _ string) bool {
+		has = true
+		return false
+	})
+	return has
 }
 
 // SuppressFlow returns a context with the deadline, cancellation and cause of ctx
