@@ -13,8 +13,8 @@ import (
 // The owner opens the chute, under the lock, when its next pushes would need no
 // check and wake nobody. Only a holder of the lock could change that, and p.lock
 // shuts the chute and makes those pushes before anything else. So no holder can tell
-// that they were put off, and at most one of a pool's chutes is open. Lanes' runners
-// are the exception: see lockPastChute.
+// that they were put off, and at most one of a pool's chutes is open. Workers that come
+// for a batch may leave it open: see lockPastChute.
 type chute[K any] struct {
 	owner  glocal.Caller
 	outlet outlet[K]
@@ -28,7 +28,7 @@ type chute[K any] struct {
 	keys   []K         // one for each slot
 	_      prim.Pad
 
-	// Runners empty the full blocks of an open chute, so that its owner can go on.
+	// Workers empty the full blocks of an open chute, so that its owner can go on.
 	posted  prim.Uint32 // catches up with filled at the end of each block
 	emptied prim.Uint32 // catches up with posted; written with the pool's lock held
 	used    uint32      // filled, when it was last shut; under the pool's lock
@@ -55,10 +55,14 @@ type chuteState struct {
 	streak   int           // and how many times in a row it has without a chute
 }
 
-// An openChute is a chute of any key, to a holder of the pool's lock.
+// An openChute is a chute of any key, to a worker.
 type openChute interface {
+	// shut and collect are called with p.mu held. collect makes the pushes of the
+	// blocks that are full, and reports whether there were any.
 	shut(p *Pool)
-	collect(p *Pool)
+	collect(p *Pool) bool
+
+	hasFullBlock() bool
 }
 
 func (c *chute[K]) belongsTo(caller glocal.Caller) bool { return c != nil && c.owner == caller }
@@ -138,12 +142,16 @@ func (c *chute[K]) shut(p *Pool) {
 	c.empty(p, c.emptied.Load(), c.used)
 }
 
-func (c *chute[K]) collect(p *Pool) {
-	if from, to := c.emptied.Load(), c.posted.Load(); from < to {
+func (c *chute[K]) collect(p *Pool) bool {
+	from, to := c.emptied.Load(), c.posted.Load()
+	if from < to {
 		c.empty(p, from, to)
 		c.emptied.Store(to)
 	}
+	return from < to
 }
+
+func (c *chute[K]) hasFullBlock() bool { return c.emptied.Load() < c.posted.Load() }
 
 // empty makes the pushes that were put off, between two counts.
 func (c *chute[K]) empty(p *Pool, from, to uint32) {

@@ -31,6 +31,7 @@ type reader struct {
 	streaming bool // the last take was not of tasks' own entries,
 	left      int  // and left this many behind
 	backoff   int
+	feeder    openChute // that the last batch came from, a block at a time
 }
 
 // next claims an entry from the lease without the pool's lock, and counts it.
@@ -99,11 +100,27 @@ func (r *reader) giveBack(p *Pool) {
 	}
 }
 
-// endBatch takes p.mu for a lane's runner, and ends its batch.
-func (r *reader) endBatch(p *Pool) {
+// endBatch takes p.mu, and ends the current batch.
+func (r *reader) endBatch(p *Pool) (feeder openChute) {
 	r.lap(p)
-	p.lockPastChute()
+	feeder = p.lockPastChute()
 	r.giveBack(p)
+	return feeder
+}
+
+// endGlobalBatch is endBatch for a reader of the global fifo, which keeps in step with
+// a producer that streams. It shuts a chute whose owner has stopped, or the tasks there
+// could wait for as long as lanes keep a backlog of tickets.
+func (r *reader) endGlobalBatch(p *Pool) {
+	if r.feeder != nil && r.left == 0 {
+		for i := 0; i < feederPolls && !r.feeder.hasFullBlock(); i++ {
+			prim.Spin(lingerSpins / feederPolls)
+		}
+	}
+	if r.feeder = r.endBatch(p); r.feeder == nil {
+		p.shutChute()
+		r.linger(p, &p.global)
+	}
 }
 
 // take starts a new batch from q, and returns its first task, counted. A strict
@@ -114,7 +131,7 @@ func (r *reader) take(w *worker, q *fifo, strict bool) (task, bool) {
 	want := max(1, r.batch)
 	t, account, l, ok := q.take(want, strict || want == 1)
 	if !ok {
-		r.streaming = false
+		r.streaming, r.feeder = false, nil
 		return task{}, false
 	}
 	r.lease, r.left, r.streaming = l, q.size, account != inside

@@ -93,10 +93,7 @@ func (w *worker) search() (task, bool) {
 	p := w.pool
 	w.shrinkDeque()
 	w.resetLabels()
-	w.global.lap(p)
-	p.lock()
-	w.global.giveBack(p)
-	w.global.linger(p, &p.global)
+	w.global.endGlobalBatch(p)
 	for victim := p.findVictim(); victim != nil; victim = p.findVictim() {
 		p.unlock()
 		if t, ok := w.steal(victim, w.stealBatch()); ok {

@@ -14,6 +14,7 @@ const (
 	chuteBlock      = 1
 	chuteSlots      = 2
 	chuteStreak     = 2
+	feederPolls     = 1
 	minLitter       = 2
 
 	globalTurn   = 4

@@ -32,19 +32,25 @@ import "example.com/gatepool/internal/policy"
 // lock acquires p.mu.
 func (p *Pool) lock() {
 	p.mu.Lock()
+	p.shutChute()
+}
+
+func (p *Pool) shutChute() {
 	if c := p.chuting.open; c != nil {
 		c.shut(p)
 	}
 }
 
-// lockPastChute is lock for a lane's runner, which comes too often to shut a chute
-// each time, and takes only its full blocks. The rest lie behind the backlog in the
-// global fifo, so they can wait until that is gone, when unlock shuts the chute.
-func (p *Pool) lockPastChute() {
+// lockPastChute is lock for a worker that comes for a batch. It leaves a chute open,
+// so that its owner need not come for the lock too, and returns it if it had full
+// blocks to collect. The rest of its tasks lie behind the backlog in the global fifo,
+// so they can wait until that is gone, when unlock shuts the chute.
+func (p *Pool) lockPastChute() (feeder openChute) {
 	p.mu.Lock()
-	if c := p.chuting.open; c != nil {
-		c.collect(p)
+	if c := p.chuting.open; c != nil && c.collect(p) {
+		return c
 	}
+	return nil
 }
 
 // unlock restores the invariant, publishes the hints and releases p.mu.
