@@ -153,6 +153,56 @@ func byFuture(p *gatepool.Pool) Fork {
 	}
 }
 
+// allocatingOnly is the least that any pool could take for a Fork of fib, if its call
+// must allocate as inPlace does. Only the few largest halves get a goroutine, which
+// is enough to use every core.
+func allocatingOnly(inPlace Fork) Entry[Forker] {
+	const large = 20
+	return Entry[Forker]{Name: "its allocations alone", Aside: true, Use: func(use func(Fork)) {
+		forkGoroutines(func(apart Fork) {
+			use(func(fn func(int) int, a, b int) (int, int) {
+				if a >= large {
+					return apart(fn, a, b)
+				}
+				return inPlace(fn, a, b)
+			})
+		})
+	}}
+}
+
+// These stand for a pool's queue: what is passed to them escapes to the heap.
+var (
+	offerHalves = func(_, _ func()) {}
+	offerFuture = func(*bareFuture) {}
+)
+
+// likeJoin allocates what byJoin does.
+func likeJoin(fn func(int) int, a, b int) (int, int) {
+	var r [2]int
+	first, second := func() { r[0] = fn(a) }, func() { r[1] = fn(b) }
+	offerHalves(first, second)
+	first()
+	second()
+	return r[0], r[1]
+}
+
+// likeFuture allocates what byFuture does, and the smallest of futures.
+func likeFuture(fn func(int) int, a, b int) (int, int) {
+	f := &bareFuture{ctx: context.Background(), fn: func() int { return fn(a) }}
+	offerFuture(f)
+	y := fn(b)
+	f.value = f.fn()
+	Must(f.err)
+	return f.value, y
+}
+
+type bareFuture struct {
+	ctx   context.Context
+	fn    func() int
+	value int
+	err   error
+}
+
 // fibForks is the number of forks in fib(27).
 const fibForks = 317_810
 

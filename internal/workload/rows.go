@@ -159,8 +159,8 @@ func (s Suite) forkRows() []Row {
 	speedUp := []Goal{{Against: serialForks.Name, Ratio: 0.9 * float64(cores())}}
 	return []Row{
 		fib("ForkJoin", forkJoinFibonacci, Goal{Ratio: 50, Allocs: amortized}),
-		fib("Join", fibonacci(onPool(byJoin)), Goal{Ratio: 10, Allocs: 3 + amortized}),
-		fib("Run and Result", fibonacci(inPool(byFuture)), Goal{Ratio: 8, Allocs: 2 + amortized}, s.Futures...),
+		fib("Join", fibonacci(onPool(byJoin)), Goal{Ratio: 10, Allocs: 3 + amortized}, allocatingOnly(likeJoin)),
+		fib("Run and Result", fibonacci(inPool(byFuture)), Goal{Ratio: 8, Allocs: 2 + amortized}, append(slices.Clip(s.Futures), allocatingOnly(likeFuture))...),
 		{Name: "ForkJoin, leaves of 50 µs", Size: 1000, Field: field(heavy, onPool(byForkJoin), serialForks), Goals: speedUp},
 		{Name: "Join, leaves of 50 µs", Size: 1000, Field: field(heavy, onPool(byJoin), serialForks), Goals: speedUp},
 	}
