@@ -42,17 +42,10 @@ func (fn contextJob) run(w *worker, arg any) {
 	fn(ctx)
 }
 
+// runLabelled stands apart so that other tasks do not pay for its defer.
 func (fn contextJob) runLabelled(ctx context.Context, w *worker) {
 	defer w.wear(w.wear(w.labelsOf(ctx)))
 	fn(ctx)
-}
-
-func hasLabels(ctx context.Context) (has bool) {
-	pprof.ForLabels(ctx, func(_, _ string) bool {
-		has = true
-		return false
-	})
-	return has
 }
 
 // SuppressFlow returns a context with the deadline, cancellation and cause of ctx
@@ -128,6 +121,14 @@ func (p *Pool) labelsOf(ctx context.Context, recent *labelSet) *labelSet {
 	return newLabelSet(p.name, pairs)
 }
 
+func hasLabels(ctx context.Context) (has bool) {
+	pprof.ForLabels(ctx, func(_, _ string) bool {
+		has = true
+		return false
+	})
+	return has
+}
+
 // labelState is what a worker knows of its goroutine's labels, which Go offers no
 // way to read.
 type labelState struct {
@@ -136,14 +137,17 @@ type labelState struct {
 }
 
 func (w *worker) labelsOf(ctx context.Context) *labelSet {
-	w.labels.recent = w.pool.labelsOf(ctx, w.labels.recent)
-	return w.labels.recent
+	labels := w.pool.labelsOf(ctx, w.labels.recent)
+	if labels != w.labels.recent { // a store would cost a write barrier
+		w.labels.recent = labels
+	}
+	return labels
 }
 
 // wear puts labels on the worker, and returns those to put back afterwards.
 func (w *worker) wear(labels *labelSet) (previous *labelSet) {
-	previous, w.labels.worn = w.labels.worn, labels
-	if labels != previous {
+	if previous = w.labels.worn; labels != previous {
+		w.labels.worn = labels
 		labels.apply()
 	}
 	return previous

@@ -88,8 +88,8 @@ func stream[T, R any](ctx context.Context, p *Pool, in iter.Seq[T], fn func(cont
 		if f == nil {
 			f = newStreamItem(p, fn)
 		}
-		f.ctx, f.fn, f.input = taskCtx, f.call, item
-		f.submit(f)
+		f.input = item
+		f.submit(taskCtx, currentWorker(), f.call, f)
 		ahead = append(ahead, f)
 		if f.abandoned() {
 			break // refused, so read no more
@@ -104,14 +104,15 @@ func stream[T, R any](ctx context.Context, p *Pool, in iter.Seq[T], fn func(cont
 
 // A streamItem is the future of one item, and then if it can be, of another.
 type streamItem[T, R any] struct {
-	Future[R]
+	wholeFuture[R]
 	call  func(context.Context) (R, error) // the stream's function, on input
 	input T
 	drawn bool // it was started by its ticket, so no queue points at it any more
 }
 
 func newStreamItem[T, R any](p *Pool, fn func(context.Context, T) (R, error)) *streamItem[T, R] {
-	f := &streamItem[T, R]{Future: Future[R]{pool: p}}
+	f := new(streamItem[T, R])
+	f.init(p)
 	f.call = func(ctx context.Context) (R, error) { return fn(ctx, f.input) }
 	return f
 }
@@ -123,9 +124,9 @@ func (f *streamItem[T, R]) run(w *worker, _ any) {
 	}
 }
 
-// reset leaves pool and waiters alone, which the worker that ended f may still read.
+// reset leaves alone the pool and the waiters, which the worker that ended f may still read.
 func (f *streamItem[T, R]) reset() *streamItem[T, R] {
 	var none streamItem[T, R]
-	f.claim, f.value, f.err, f.input, f.drawn = claim{}, none.value, nil, none.input, false
+	f.claim, f.value, f.own.err, f.input, f.drawn = claim{}, none.value, nil, none.input, false
 	return f
 }
