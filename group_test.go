@@ -343,6 +343,23 @@ func TestGroupGoQueuesWhileTheSlotsHolderIsInAJoin(t *testing.T) {
 	})
 }
 
+func TestGroupGoQueuesWhileTheSlotsHolderRunsAFutureThatItAwaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(2))
+		g, start := newLimitedGroup(p, 1), time.Now()
+		accepted(t, p.Submit(func() {
+			time.Sleep(time.Second)
+			g.Go(succeedAtOnce)
+			assert.Equal(t, time.Second, time.Since(start))
+		}))
+		g.Go(func() error {
+			_, err := runFunc(t.Context(), p, func() { time.Sleep(time.Hour) }).Result()
+			return err
+		})
+		assert.NoError(t, g.Wait())
+	})
+}
+
 func TestALimitedGroupThatAddsToItselfUsesItsWholeLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const limit, pages, fetch = 8, 400, time.Second

@@ -197,17 +197,27 @@ func TestAFailureBeneathADeferredWaitIsAnotherOne(t *testing.T) {
 		},
 		"a join's panic": func(p *gatepool.Pool) { p.Join(func() { panic("half") }, func() {}) },
 	} {
-		t.Run(name, func(t *testing.T) {
-			handler, heard := collectPanics()
-			p := newPool(t, gatepool.WithWorkers(1), handler)
-			require.NoError(t, p.Submit(func() {
+		for awaited, start := range map[string]func(*gatepool.Pool) (wait func()){
+			"a group": func(p *gatepool.Pool) func() {
 				g, _ := p.NewGroup(t.Context())
-				defer func() { _ = g.Wait() }()
 				g.Go(func() error { fail(p); return nil })
-				fail(p)
-			}))
-			require.NoError(t, p.WaitIdle(t.Context()))
-			assert.Len(t, heard(), 2)
-		})
+				return func() { _ = g.Wait() }
+			},
+			"a future": func(p *gatepool.Pool) func() {
+				f := runFunc(t.Context(), p, func() { fail(p) })
+				return func() { _, _ = f.Result() }
+			},
+		} {
+			t.Run(name+" in "+awaited, func(t *testing.T) {
+				handler, heard := collectPanics()
+				p := newPool(t, gatepool.WithWorkers(1), handler)
+				require.NoError(t, p.Submit(func() {
+					defer start(p)()
+					fail(p)
+				}))
+				require.NoError(t, p.WaitIdle(t.Context()))
+				assert.Len(t, heard(), 2)
+			})
+		}
 	}
 }

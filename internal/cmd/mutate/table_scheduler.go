@@ -65,8 +65,8 @@ var schedulerBugs = []mutation{
 	{
 		name: "chute: it takes a task with an argument that it has no column for",
 		file: "chute.go",
-		old:  " || !c.fits(t) {",
-		new:  " {",
+		old:  "case !c.fits(t):",
+		new:  "case false:",
 	},
 	{
 		name: "chute: its owner fills a block that has not been emptied",

@@ -23,13 +23,25 @@ var waitBugs = []mutation{
 	{
 		name: "future: Done misses an outcome that is ready already",
 		file: "future.go",
-		old:  "if f.ended() {\n\t\tf.waiters.wakeAll()\n\t}",
+		old:  "if f.ended() {\n\t\ta.waiters.wakeAll()\n\t}",
 		new:  "",
 	},
 	{
 		name: "future: it keeps its function and context alive",
 		file: "future.go",
 		old:  "f.ctx, f.fn = nil, nil",
+		new:  "",
+	},
+	{
+		name: "future: a waiter runs it without suspending its slot",
+		file: "future.go",
+		old:  " && !w.holdsSlot()",
+		new:  "",
+	},
+	{
+		name: "future: a deferred call runs it as part of its own failure",
+		file: "future.go",
+		old:  " && !w.isUnwinding()",
 		new:  "",
 	},
 	{
@@ -151,6 +163,18 @@ var waitBugs = []mutation{
 		file: "stream.go",
 		old:  "drainTo(window - 1)",
 		new:  "drainTo(window)",
+	},
+	{
+		name: "stream: a reused future keeps its last error",
+		file: "stream.go",
+		old:  "none.value, nil,",
+		new:  "none.value, f.own.err,",
+	},
+	{
+		name: "stream: it reuses a future that a queue still points at",
+		file: "stream.go",
+		old:  "if f.drawn {",
+		new:  "if true {",
 	},
 	{
 		name: "stream: a break does not wait for running tasks",
