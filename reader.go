@@ -109,8 +109,8 @@ func (r *reader) endBatch(p *Pool) (feeder openChute) {
 }
 
 // endGlobalBatch is endBatch for a reader of the global fifo, which keeps in step with
-// a producer that streams. It shuts a chute whose owner has stopped, or the tasks there
-// could wait for as long as lanes keep a backlog of tickets.
+// a producer that streams. It shuts a chute with no full block, whose owner may have
+// stopped.
 func (r *reader) endGlobalBatch(p *Pool) {
 	if r.feeder != nil && r.left == 0 {
 		for i := 0; i < feederPolls && !r.feeder.hasFullBlock(); i++ {

@@ -98,8 +98,9 @@ func (p *Pool) ownLimit(m mode) int {
 // goroutine whose worker is w, if any. Unless it fails, it returns with p.mu held.
 func (p *Pool) lockAndAdmit(ctx context.Context, w *worker, m mode) (account, error) {
 	p.lock()
-	a, err := outside, error(nil)
-	if w != nil || !p.hasRoom() {
+	a := outside
+	if w != nil || !p.hasRoom() { // findRoom would do, but is a call
+		var err error
 		if a, err = p.findRoom(ctx, w, m); err != nil {
 			p.unlock()
 			return a, err
