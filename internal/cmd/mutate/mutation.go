@@ -104,6 +104,7 @@ func (s suite) test(root string, flags ...string) (result, error) {
 		fmt.Sprint("-race=", s.race), "-tags", s.tags, "-run", s.run, "-skip", costlyTests}, flags...)
 	cmd := exec.Command("go", append(args, cmp.Or(s.pkg, "."))...)
 	cmd.Dir = root
+	cmd.Env = append(cmd.Environ(), "RAPID_NOFAILFILE=true") // or it records planted failures in the tree
 	out, err := runTree(cmd)
 	r := result{output: string(out)}
 	switch {
