@@ -267,6 +267,33 @@ func TestEndedFutureKeepsOnlyItsOutcome(t *testing.T) {
 	runtime.KeepAlive(f)
 }
 
+func TestStreamKeepsNoInputOfAnItemThatWaitsItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var inputs []weak.Pointer[[64]byte]
+		in := func(yield func(*[64]byte) bool) {
+			for i := byte(0); i < 100; i++ {
+				input := &[64]byte{i}
+				if inputs = append(inputs, weak.Make(input)); !yield(input) {
+					return
+				}
+			}
+		}
+		p := newPool(t, gatepool.WithWorkers(2))
+		for _, err := range gatepool.Stream(t.Context(), p, in, func(_ context.Context, input *[64]byte) (int, error) {
+			if input[0] == 0 {
+				synctest.Wait() // for the others to end
+				runtime.GC()
+				for i, input := range inputs[1:] {
+					assert.True(t, input.Value() == nil, "input %d is still reachable", i+1)
+				}
+			}
+			return 0, nil
+		}) {
+			require.NoError(t, err)
+		}
+	})
+}
+
 func TestEndedJoinKeepsNeitherItsArgumentsNorItsPanic(t *testing.T) {
 	p := newPool(t, ignorePanics)
 	argument, value := new([64]byte), new([64]byte)

@@ -113,7 +113,11 @@ type streamItem[T, R any] struct {
 func newStreamItem[T, R any](p *Pool, fn func(context.Context, T) (R, error)) *streamItem[T, R] {
 	f := new(streamItem[T, R])
 	f.init(p)
-	f.call = func(ctx context.Context) (R, error) { return fn(ctx, f.input) }
+	f.call = func(ctx context.Context) (R, error) {
+		var input T
+		input, f.input = f.input, input // a result may wait long for its turn
+		return fn(ctx, input)
+	}
 	return f
 }
 
@@ -126,7 +130,7 @@ func (f *streamItem[T, R]) run(w *worker, _ any) {
 
 // reset leaves alone the pool and the waiters, which the worker that ended f may still read.
 func (f *streamItem[T, R]) reset() *streamItem[T, R] {
-	var none streamItem[T, R]
-	f.claim, f.value, f.own.err, f.input, f.drawn = claim{}, none.value, nil, none.input, false
+	var none R
+	f.claim, f.value, f.own.err, f.drawn = claim{}, none, nil, false
 	return f
 }
