@@ -303,6 +303,21 @@ func TestExploreEveryWaitEnds(t *testing.T) {
 		})()
 		s.race()
 	})
+	exploreAll(t, "a group loses its limit under a task that waits for it", 2, func(r *explore.Run) {
+		s := newStage(r, 1)
+		g, _ := s.pool.NewGroup(context.Background())
+		g.SetLimit(1)
+		add := func() {
+			fn := s.task(doNothing)
+			g.Go(func() error { fn(); return nil })
+		}
+		s.hold(add, func() { assert.NoError(s, g.Wait()) })
+		s.race(func() {
+			assert.NoError(s, g.Wait())
+			g.SetLimit(-1)
+			add()
+		})
+	})
 	exploreAll(t, "Abort races the end of a limited group's runner", 3, func(r *explore.Run) {
 		s := newStage(r, 1)
 		g, _ := s.pool.NewGroup(context.Background())

@@ -95,7 +95,7 @@ func (g *Group) WaitAll() error { return errors.Join(g.wait()...) }
 
 func (g *Group) wait() []error {
 	w := currentWorker()
-	if g.plain && g.limit == nil && g.pool.owns(w) {
+	if g.plain && g.pool.owns(w) { // under a limit too, which may be gone before the wait is
 		g.pool.listMembers()
 	}
 	_ = g.pool.await(context.Background(), w, &g.awaited.waiters, g)
@@ -160,8 +160,7 @@ func (g *Group) active() int {
 	return int(g.accepted.Load() - ended)
 }
 
-// call runs one of the group's functions. However that ends, it then calls ended,
-// which must see to g.end.
+// call runs one of the group's functions and then, however that ends, ended.
 func (g *Group) call(w *worker, fn func() error, ended func()) {
 	var err error
 	labels := w.wear(g.labels)

@@ -2,8 +2,9 @@ package gatepool
 
 import "slices"
 
-// A member is the ticket of a function of a group with no limit. It is queued
-// like any other task, and listed in its group, where a waiter can find it.
+// A member is the ticket of a function of a group with no limit, unless that is a
+// plainJob. It is queued like any other task, and listed in its group, where a waiter
+// can find it.
 type member struct {
 	claim
 	group *Group
@@ -111,7 +112,7 @@ func (m *member) dropped(any) {
 	m.group.drop()
 }
 
-// groupEnds is the members that a worker has run in a row and not yet reported.
+// groupEnds is the functions that a worker has run in a row and not yet reported.
 // While it runs another, the group is not over anyway, so it reports only before it
 // does anything else. That keeps a shared counter off each function's path.
 type groupEnds struct {
