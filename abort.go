@@ -36,8 +36,7 @@ func (p *Pool) Abort() (dropped int) {
 	p.unlock()
 
 	p.cancel(ErrClosed)
-	for watched.hasWork() {
-		t, _, _, _ := watched.take(1, true)
+	for t := range watched.drain {
 		t.job.(dropper).dropped(t.arg)
 	}
 	p.leave()
@@ -59,13 +58,11 @@ func (p *Pool) emptyDeques(drop func(task)) {
 }
 
 // emptyFifo returns the number of entries that it took.
-func (p *Pool) emptyFifo(q *fifo, drop func(task)) int {
-	q.recall()
-	n := q.len()
-	for range n {
-		t, account, _, _ := q.take(1, true)
+func (p *Pool) emptyFifo(q *fifo, drop func(task)) (n int) {
+	for t, account := range q.drain {
 		p.vacate(account, 1)
 		drop(t)
+		n++
 	}
 	return n
 }

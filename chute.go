@@ -55,14 +55,12 @@ type chuteState struct {
 	streak   int           // and how many times in a row it has without a chute
 }
 
-// An openChute is a chute of any key, to a worker.
+// An openChute is a chute of any key, to a holder of the pool's lock.
 type openChute interface {
-	// shut and collect are called with p.mu held. collect makes the pushes of the
-	// blocks that are full, and reports whether there were any.
 	shut(p *Pool)
-	collect(p *Pool) bool
 
-	hasFullBlock() bool
+	// collect makes the pushes of the full blocks, and reports whether there were any.
+	collect(p *Pool) bool
 }
 
 func (c *chute[K]) belongsTo(caller glocal.Caller) bool { return c != nil && c.owner == caller }
@@ -109,8 +107,8 @@ func (c *chute[K]) block(at, n uint32) (slots, []K) {
 	return c.slice(lo, hi), c.keys[lo:hi]
 }
 
-// offerChute opens the chute to an outlet, for a caller that has just added t to a
-// backlog, if the chute is the caller's or the caller has earned it. p.mu is held.
+// offerChute opens the chute to an outlet, if it is the caller's or the caller has
+// earned it. The caller holds p.mu, and adds t to a backlog before releasing it.
 func offerChute[K any](p *Pool, current *prim.Pointer[chute[K]], to outlet[K], caller glocal.Caller, t task) {
 	s, c := &p.chuting, current.Load()
 	if s.producer != caller {
@@ -130,7 +128,7 @@ func offerChute[K any](p *Pool, current *prim.Pointer[chute[K]], to outlet[K], c
 	c.fetch(int(min(c.used, chuteBlock)))
 	c.room = uint32(max(0, p.spareRoom()))
 	c.limit, s.open = min(chuteBlock, c.room), c
-	if c.posted.Load() != 0 {
+	if c.posted.Load() != 0 { // or else emptied is 0 too
 		c.posted.Store(0)
 		c.emptied.Store(0)
 	}
@@ -151,7 +149,12 @@ func (c *chute[K]) collect(p *Pool) bool {
 	return from < to
 }
 
-func (c *chute[K]) hasFullBlock() bool { return c.emptied.Load() < c.posted.Load() }
+// awaitBlock lingers, without the lock, until there is a full block to collect.
+func (c *chute[K]) awaitBlock() {
+	for i := 0; i < blockPolls && c.emptied.Load() == c.posted.Load(); i++ {
+		prim.Spin(lingerSpins / blockPolls)
+	}
+}
 
 // empty makes the pushes that were put off, between two counts.
 func (c *chute[K]) empty(p *Pool, from, to uint32) {

@@ -99,7 +99,7 @@ func TestALongRunOfKeyedSubmissionsKeepsEachKeysOrder(t *testing.T) {
 		keyed, release := mustKeyed[int](t, p, 1), occupy(t, p, workers)
 		var got, want [keys][]int
 		for i := range 10 * longRun {
-			key := i * i % (keys - 3)
+			key := i % 1000 * i % (keys - 3)
 			want[key] = append(want[key], i)
 			record := func() { got[key] = append(got[key], i) }
 			switch {

@@ -127,7 +127,7 @@ func (f *keyedFeed) send(key int, body func()) error {
 		assert.Equal(f, place, f.ended[key], "a task of key %d is out of order", key)
 		if f.pool.chuting.open != nil { // the harm would take more workers than can be explored
 			assert.True(f, f.pool.backlogged(), "the chute is open with no backlog")
-			assert.False(f, f.keyed.idle.wanted, "the chute is open while WaitIdle waits")
+			assert.Zero(f, f.keyed.idle.wanted, "the chute is open while WaitIdle waits")
 		}
 		body()
 		f.ended[key]++

@@ -51,11 +51,11 @@ func (p *Pool) listMembers() {
 	if p.hinted(hintListing) {
 		return
 	}
-	p.global.replace(func(t task, a account) (task, account) {
+	for t, a := range p.global.drain {
 		if fn, ok := t.job.(plainJob); ok {
-			return task{job: t.arg.(*Group).enrol(fn, a)}, unbooked
+			t, a = task{job: t.arg.(*Group).enrol(fn, a)}, unbooked
 		}
-		return t, a
-	})
+		p.global.push(t, a)
+	}
 	p.publish(p.published | hintListing)
 }

@@ -8,14 +8,8 @@ import (
 	"example.com/gatepool/internal/table"
 )
 
-const (
-	// keptLanes bounds the lanes that a Keyed keeps for reuse.
-	keptLanes = 256
-
-	// inheritedBatch bounds the batch that a reused lane starts with. Its last key's
-	// tasks are a fair guess at the next one's, and no more than that.
-	inheritedBatch = 64
-)
+// keptLanes bounds the lanes that a Keyed keeps for reuse.
+const keptLanes = 256
 
 // A Keyed is a [Lane] for each key, all with the same limit. It keeps nothing for
 // a key that has no tasks. Its methods are safe for concurrent use.
@@ -85,7 +79,7 @@ func (k *Keyed[K]) submit(ctx context.Context, key K, t task, m mode) error {
 		return err
 	}
 	// With a chute open, a runner could find every lane empty and tell WaitIdle so.
-	if a == outside && p.backlogged() && !k.idle.wanted {
+	if a == outside && p.backlogged() && k.idle.wanted == 0 {
 		offerChute(p, &k.chute, k, caller, t)
 	}
 	p.unlockIf(k.laneOf(hashed).push(t, a))
@@ -94,10 +88,9 @@ func (k *Keyed[K]) submit(ctx context.Context, key K, t task, m mode) error {
 
 func (k *Keyed[K]) receive(tasks slots, keys []table.Key[K]) {
 	for i, key := range keys {
-		t := tasks.take(i)
 		// Behind others in its lane, a task changes nothing that the lane's push looks at.
-		if n := k.lanes.Find(key); n == nil || !n.Value.queue.pushBehind(t, outside) {
-			k.laneOf(key).push(t, outside)
+		if l, t := k.laneOf(key), tasks.take(i); !l.queue.pushBehind(t, outside) {
+			l.push(t, outside)
 		}
 	}
 }
@@ -113,7 +106,7 @@ func (k *Keyed[K]) laneOf(key table.Key[K]) *lane {
 
 func (k *Keyed[K]) unusedLane() *table.Node[K, lane] {
 	if n := popLast(&k.spare); n != nil {
-		n.Value.batch = min(n.Value.batch, inheritedBatch)
+		n.Value.batch = 0 // the next key's tasks may be slow
 		return n
 	}
 	n := new(table.Node[K, lane])

@@ -107,6 +107,26 @@ func TestLongLaneDoesNotStarveAnother(t *testing.T) {
 	assert.InDelta(t, n/2, servedAt, 2000)
 }
 
+func TestAKeyOfSlowTasksTakesTurnsEvenAfterAKeyOfQuickOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, gatepool.WithWorkers(1))
+		keyed, release := mustKeyed[string](t, p, 1), occupy(t, p, 1)
+		for range 120 {
+			accepted(t, keyed.Submit("quick", func() {}))
+		}
+		release()
+		mustIdle(t, p)
+
+		release, start := occupy(t, p, 1), time.Now()
+		for range 100 {
+			accepted(t, keyed.Submit("slow", func() { time.Sleep(time.Millisecond) }))
+		}
+		accepted(t, keyed.Submit("other", func() { assert.Equal(t, time.Millisecond, time.Since(start)) }))
+		release()
+		mustIdle(t, keyed)
+	})
+}
+
 func TestKeysHaveALimitEach(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		keyed := mustKeyed[int](t, newPool(t, gatepool.WithWorkers(16)), 2)

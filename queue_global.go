@@ -164,12 +164,14 @@ func (q *fifo) hasWork() bool {
 	return q.size > 0 || q.leases.Len() > 0 && q.oldestLease() != nil
 }
 
-// replace puts what change returns in place of every entry, leased or not.
-func (q *fifo) replace(change func(task, account) (task, account)) {
+// drain removes and yields every entry that is waiting now, leased or not, oldest
+// first. The loop's body may push.
+func (q *fifo) drain(yield func(task, account) bool) {
 	q.recall()
 	for range q.len() {
-		t, a, _, _ := q.take(1, true)
-		q.push(change(t, a))
+		if t, a, _, _ := q.take(1, true); !yield(t, a) {
+			return
+		}
 	}
 }
 
@@ -190,7 +192,7 @@ func (q *fifo) noteLitter() {
 }
 
 // keptSegments, of each size, bounds the storage that a pool keeps between bursts,
-// at about 500 KB.
+// at about 600 KB.
 const keptSegments = 32
 
 // A stock is what the fifos of one pool share. It is under the pool's lock.
@@ -223,7 +225,7 @@ func (s *stock) release(seg *segment) {
 	}
 	kept := keptSegments
 	if seg.args != nil {
-		kept -= kept / 4 // they are twice the size
+		kept /= 2 // they are twice the size
 	}
 	if spares := s.spares(len(seg.jobs)); len(*spares) < kept {
 		*spares = append(*spares, seg)

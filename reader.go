@@ -31,7 +31,7 @@ type reader struct {
 	streaming bool // the last take was not of tasks' own entries,
 	left      int  // and left this many behind
 	backoff   int
-	feeder    openChute // that the last batch came from, a block at a time
+	fed       bool // the last batch was a full block of the pool's chute
 }
 
 // next claims an entry from the lease without the pool's lock, and counts it.
@@ -100,24 +100,25 @@ func (r *reader) giveBack(p *Pool) {
 	}
 }
 
-// endBatch takes p.mu, and ends the current batch.
-func (r *reader) endBatch(p *Pool) (feeder openChute) {
+// endBatch takes p.mu, ends the current batch, and reports whether it collected
+// tasks from a chute.
+func (r *reader) endBatch(p *Pool) (collected bool) {
 	r.lap(p)
-	feeder = p.lockPastChute()
+	collected = p.lockPastChute()
 	r.giveBack(p)
-	return feeder
+	return collected
 }
 
 // endGlobalBatch is endBatch for a reader of the global fifo, which keeps in step with
 // a producer that streams. It shuts a chute with no full block, whose owner may have
 // stopped.
 func (r *reader) endGlobalBatch(p *Pool) {
-	if r.feeder != nil && r.left == 0 {
-		for i := 0; i < feederPolls && !r.feeder.hasFullBlock(); i++ {
-			prim.Spin(lingerSpins / feederPolls)
-		}
+	if r.fed && r.left == 0 {
+		p.chute.Load().awaitBlock()
 	}
-	if r.feeder = r.endBatch(p); r.feeder == nil {
+	collected := r.endBatch(p)
+	r.fed = collected && p.chuting.open == p.chute.Load() && p.procs > 1
+	if !collected {
 		p.shutChute()
 		r.linger(p, &p.global)
 	}
@@ -131,7 +132,7 @@ func (r *reader) take(w *worker, q *fifo, strict bool) (task, bool) {
 	want := max(1, r.batch)
 	t, account, l, ok := q.take(want, strict || want == 1)
 	if !ok {
-		r.streaming, r.feeder = false, nil
+		r.streaming, r.fed = false, false
 		return task{}, false
 	}
 	r.lease, r.left, r.streaming = l, q.size, account != inside

@@ -123,7 +123,7 @@ func (p *Pool) spareRoom() int { return p.queueLimit - p.room.booked[outside] - 
 func (p *Pool) hasRoom() bool { return p.phase == open && p.spareRoom() > 0 }
 
 // findRoom returns the account that has room for the caller's task. p.mu is held, but
-// dropped while waiting. The room lasts until it is released.
+// dropped while waiting. The room lasts while p.mu stays held.
 func (p *Pool) findRoom(ctx context.Context, w *worker, m mode) (account, error) {
 	if p.owns(w) {
 		return inside, p.findOwnRoom(m)

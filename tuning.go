@@ -29,8 +29,8 @@ const (
 	// chuteStreak is how many tasks a goroutine must submit in a row to be worth that.
 	chuteStreak = 512
 
-	// feederPolls is how often a worker looks for a chute's next block as it lingers.
-	feederPolls = 100
+	// blockPolls is how often a worker looks for a chute's next block as it lingers.
+	blockPolls = 100
 
 	// minLitter is the least litter that is worth a pass over a queue.
 	minLitter = 64

@@ -14,7 +14,7 @@ const (
 	chuteBlock      = 1
 	chuteSlots      = 2
 	chuteStreak     = 2
-	feederPolls     = 1
+	blockPolls      = 1
 	minLitter       = 2
 
 	globalTurn   = 4

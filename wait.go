@@ -24,7 +24,7 @@ type helpable interface {
 // whoever makes a task of x startable calls wakeHelpers. w is nil for an outsider.
 //
 // A task cannot be interrupted, so if ctx can end, the waiter helps only when no
-// other worker can be had.
+// other worker can be had. [Future.Wait] has a short cut for the first round.
 func (p *Pool) await(ctx context.Context, w *worker, waiters *waitList, x awaited) error {
 	if w.holdsSlot() {
 		defer w.resumeSlot(w.suspendSlot())

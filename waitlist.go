@@ -124,14 +124,14 @@ func (p *Pool) lockAndWake(l *waitList) {
 // for it are released once it has been passed, even if it no longer holds.
 type milestone struct {
 	passes  prim.Uint32
-	wanted  bool // somebody has begun to wait since the last pass; under the pool's lock
+	wanted  int // by this many, who wait for the next pass; under the pool's lock
 	waiters waitList
 }
 
 // pass is called, with the pool's lock held, whenever the state is reached.
 func (m *milestone) pass() {
-	if m.wanted {
-		m.wanted = false
+	if m.wanted > 0 {
+		m.wanted = 0
 		m.passes.Inc()
 		m.waiters.wakeAll()
 	}
@@ -145,10 +145,17 @@ func (p *Pool) awaitMilestone(ctx context.Context, w *worker, m *milestone, hold
 		p.unlock()
 		return nil
 	}
-	m.wanted = true
+	m.wanted++
 	next := &nextPass{m, m.passes.Load(), work}
 	p.unlock()
-	return p.await(ctx, w, &m.waiters, next)
+	err := p.await(ctx, w, &m.waiters, next)
+	if err != nil {
+		if p.lock(); !next.over() {
+			m.wanted--
+		}
+		p.unlock()
+	}
+	return err
 }
 
 type nextPass struct {

@@ -16,8 +16,9 @@ import "example.com/gatepool/internal/policy"
 // leaves others behind, a worker that blocks or parks, a higher limit and a step
 // of the gate all just change the state and unlock.
 //
-// A push behind a backlog cannot break the invariant, so it may skip unlock's work
-// (see backlogged), or be put off until the lock is next taken (see chute).
+// A push behind a backlog, or behind others in a lane, cannot break the invariant, so
+// it may skip unlock's work (see backlogged and unlockIf). It may even be put off, in
+// a chute. So a chute is open only while there is a backlog: unlock shuts it otherwise.
 //
 // That leaves a push to a deque, which takes no lock. The pusher publishes its task
 // and then reads hintWake; unlock publishes hintWake and then reads the deques.
@@ -42,15 +43,12 @@ func (p *Pool) shutChute() {
 }
 
 // lockPastChute is lock for a worker that comes for a batch. It leaves a chute open,
-// so that its owner need not come for the lock too, and returns it if it had full
-// blocks to collect. The rest of its tasks lie behind the backlog in the global fifo,
-// so they can wait until that is gone, when unlock shuts the chute.
-func (p *Pool) lockPastChute() (feeder openChute) {
+// so that its owner need not come for the lock too, and reports whether that had full
+// blocks to collect. The rest of its tasks lie behind the backlog, and can wait.
+func (p *Pool) lockPastChute() (collected bool) {
 	p.mu.Lock()
-	if c := p.chuting.open; c != nil && c.collect(p) {
-		return c
-	}
-	return nil
+	c := p.chuting.open
+	return c != nil && c.collect(p)
 }
 
 // unlock restores the invariant, publishes the hints and releases p.mu.

@@ -85,7 +85,7 @@ var interleavingBugs = []mutation{
 	{
 		name:  "explore: a Keyed's chute opens while WaitIdle waits",
 		file:  "keyed.go",
-		old:   " && !k.idle.wanted",
+		old:   " && k.idle.wanted == 0",
 		new:   "",
 		suite: explorer("AKeyedsChute"),
 	},
@@ -95,6 +95,13 @@ var interleavingBugs = []mutation{
 		old:   "if p.hinted(hintListing) { // since the caller looked",
 		new:   "if false {",
 		suite: explorer("EveryWaitEnds/an_outsider_adds"),
+	},
+	{
+		name:  "explore: a waiter trusts its first look at a group's limit",
+		file:  "group.go",
+		old:   "g.plain && g.pool.owns(w)",
+		new:   "g.plain && g.pool.owns(w) && g.limit == nil",
+		suite: explorer("EveryWaitEnds/a_group_loses"),
 	},
 	{
 		name:  "explore: a limited group ends before it hears of a drop",

@@ -225,6 +225,12 @@ var schedulerBugs = []mutation{
 		new:  "n.next, nil, n.key",
 	},
 	{
+		name: "lane: a key inherits the batch of the last",
+		file: "keyed.go",
+		old:  "n.Value.batch = 0",
+		new:  "",
+	},
+	{
 		name: "timer: an earlier task does not move the alarm",
 		file: "delay.go",
 		old:  "t.index == 0",

@@ -167,8 +167,8 @@ var waitBugs = []mutation{
 	{
 		name: "stream: a reused future keeps its last error",
 		file: "stream.go",
-		old:  "none.value, nil,",
-		new:  "none.value, f.own.err,",
+		old:  "none, nil,",
+		new:  "none, f.own.err,",
 	},
 	{
 		name: "stream: it reuses a future that a queue still points at",
