@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 	"weak"
 
 	"github.com/stretchr/testify/assert"
@@ -119,6 +121,22 @@ func TestALongRunOfKeyedSubmissionsKeepsEachKeysOrder(t *testing.T) {
 		mustIdle(t, keyed)
 		assert.Equal(t, want, got)
 	}
+}
+
+func TestALongRunOfKeyedSubmissionsKeepsEveryKeyApart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const keys, rounds = 500, 6 // enough that some share a place in the Keyed's cache
+		p := newPool(t, gatepool.WithWorkers(1))
+		keyed, release := mustKeyed[int](t, p, 1), occupy(t, p, 1)
+		for i := range keys * rounds {
+			accepted(t, keyed.Submit(i%keys, func() { time.Sleep(time.Second) }))
+		}
+		start := time.Now()
+		release()
+		require.NoError(t, p.SetWorkerLimits(keys, keys))
+		mustIdle(t, keyed)
+		assert.Equal(t, rounds*time.Second, time.Since(start))
+	})
 }
 
 func TestALongRunOfSubmissionsKeepsNoKey(t *testing.T) {

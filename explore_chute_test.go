@@ -151,14 +151,14 @@ func TestExploreAKeyedsChuteHidesNothing(t *testing.T) {
 		s := newStage(r, 1)
 		s.hold(doNothing, doNothing)
 		f := s.keyedFeed()
-		defer s.ownChuteBy(f.sender(1, 2, 3), f.sender(1, 3, 1, 4))()
+		defer s.ownChuteBy(f.sender(1, 2, 3, 1, 2), f.sender(3, 1, 3, 4))()
 		s.race()
 	})
 	exploreAll(t, "a runner draws the last ticket from a lease", 2, func(r *explore.Run) {
 		s := newStage(r, 1)
 		s.hold(doNothing, doNothing)
 		f := s.keyedFeed()
-		defer s.ownChuteBy(f.sender(1, 2, 3, 4, 5), f.sender(5, 6))()
+		defer s.ownChuteBy(f.sender(1, 2, 3, 4, 5, 5, 5), f.sender(5, 6))()
 		s.race()
 	})
 	exploreAll(t, "a runner blocks on the last of the backlog", 2, func(r *explore.Run) {
@@ -176,7 +176,7 @@ func TestExploreAKeyedsChuteHidesNothing(t *testing.T) {
 		s := newStage(r, 1)
 		s.hold(doNothing, doNothing)
 		f, overlapped := s.keyedFeed(), false
-		defer s.ownChuteBy(f.sender(1, 1, 2), func() {
+		defer s.ownChuteBy(f.sender(1, 2, 2, 2), func() {
 			f.sender(2, 3)()
 			overlapped = f.ended[2] == 0 // so it has not been idle yet
 		})()
@@ -191,7 +191,7 @@ func TestExploreAKeyedsChuteHidesNothing(t *testing.T) {
 		s := newStage(r, 1)
 		s.hold(doNothing, doNothing)
 		f := s.keyedFeed()
-		defer s.ownChuteBy(f.sender(1, 2, 3), func() {
+		defer s.ownChuteBy(f.sender(1, 2, 2, 2), func() {
 			for key := range chuteSlots + 1 {
 				if err := f.send(4+key, doNothing); err != nil {
 					assert.ErrorIs(s, err, ErrClosed)

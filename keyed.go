@@ -3,13 +3,20 @@ package gatepool
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
+	"maps"
 
 	"example.com/gatepool/internal/prim"
-	"example.com/gatepool/internal/table"
 )
 
-// keptLanes bounds the lanes that a Keyed keeps for reuse.
-const keptLanes = 256
+const (
+	// keptLanes bounds the lanes that a Keyed keeps for reuse, and the size of map
+	// that is not worth shrinking.
+	keptLanes = 256
+
+	// cachedLanes is enough that a few hundred busy keys seldom collide.
+	cachedLanes = 1024
+)
 
 // A Keyed is a [Lane] for each key, all with the same limit. It keeps nothing for
 // a key that has no tasks. Its methods are safe for concurrent use.
@@ -17,22 +24,39 @@ const keptLanes = 256
 // A key that cannot be a map's, being a NaN or holding a slice, map or function,
 // is refused with an error.
 type Keyed[K comparable] struct {
-	chute prim.Pointer[chute[table.Key[K]]] // read for every submission
+	chute prim.Pointer[chute[hashedKey[K]]] // read for every submission
 	_     prim.Pad
 
 	// Under the pool's lock.
 	set   laneSet
 	idle  milestone
-	lanes table.Table[K, lane]
-	spare []*table.Node[K, lane]
+	lanes map[K]*keyedLane[K]
+	peak  int // of len(lanes), since the map was made
+	spare []*keyedLane[K]
+	cache *[cachedLanes]*keyedLane[K] // of lanes, by hash; nil until there is a chute
 }
+
+type keyedLane[K comparable] struct {
+	lane
+	key    K
+	cached **keyedLane[K] // its entry in the cache, if it has had one
+}
+
+// A hashedKey is a key in a chute. The producer hashes it, which spares whoever holds
+// the lock a look in the map: that would cost as much as running the task.
+type hashedKey[K comparable] struct {
+	key  K
+	hash uint32
+}
+
+var keySeed = maphash.MakeSeed()
 
 // NewKeyed returns a Keyed that runs at most limit tasks of one key at once.
 func NewKeyed[K comparable](p *Pool, limit int) (*Keyed[K], error) {
 	if err := atLeast("NewKeyed: the limit", limit, 1); err != nil {
 		return nil, err
 	}
-	k := new(Keyed[K])
+	k := &Keyed[K]{lanes: map[K]*keyedLane[K]{}}
 	k.set.init(p, limit, &k.idle)
 	return k, nil
 }
@@ -65,12 +89,12 @@ func (k *Keyed[K]) SubmitContext(ctx context.Context, key K, fn func(context.Con
 func (k *Keyed[K]) WaitIdle(ctx context.Context) error { return k.set.waitIdle(ctx) }
 
 func (k *Keyed[K]) submit(ctx context.Context, key K, t task, m mode) error {
-	hashed, ok := table.KeyOf(key)
-	if !ok {
+	if !isMapKey(key) {
 		return fmt.Errorf("gatepool: Keyed: key %v is a NaN or is not comparable", key)
 	}
 	w, caller := currentWorkers.Lookup()
-	if k.chute.Load().put(caller, hashed, t) {
+	if c := k.chute.Load(); c.belongsTo(caller) &&
+		c.put(caller, hashedKey[K]{key, uint32(maphash.Comparable(keySeed, key))}, t) {
 		return nil
 	}
 	p := k.set.pool
@@ -78,48 +102,80 @@ func (k *Keyed[K]) submit(ctx context.Context, key K, t task, m mode) error {
 	if err != nil {
 		return err
 	}
-	// With a chute open, a runner could find every lane empty and tell WaitIdle so.
-	if a == outside && p.backlogged() && k.idle.wanted == 0 {
+	// A chute of new keys would hold the lock for long, making lanes. And with one open,
+	// a runner could find every lane empty, and tell WaitIdle so.
+	l := k.laneOf(key)
+	if a == outside && p.backlogged() && l.queue.size > 0 && k.idle.wanted == 0 {
 		offerChute(p, &k.chute, k, caller, t)
 	}
-	p.unlockIf(k.laneOf(hashed).push(t, a))
+	p.unlockIf(l.push(t, a))
 	return nil
 }
 
-func (k *Keyed[K]) receive(tasks slots, keys []table.Key[K]) {
-	for i, key := range keys {
+// isMapKey rules out a key on which the map would panic, with the pool's lock
+// held, and one that it could never find again.
+func isMapKey[K comparable](key K) (ok bool) {
+	defer func() {
+		if !ok {
+			_ = recover()
+		}
+	}()
+	same := key
+	return key == same
+}
+
+func (k *Keyed[K]) receive(tasks slots, keys []hashedKey[K]) {
+	if k.cache == nil {
+		k.cache = new([cachedLanes]*keyedLane[K])
+	}
+	for i, h := range keys {
+		entry := &k.cache[h.hash%cachedLanes]
+		l := *entry
+		if l == nil || l.key != h.key {
+			l = k.laneOf(h.key)
+			*entry, l.cached = l, entry
+		}
 		// Behind others in its lane, a task changes nothing that the lane's push looks at.
-		if l, t := k.laneOf(key), tasks.take(i); !l.queue.pushBehind(t, outside) {
+		if t := tasks.take(i); !l.queue.pushBehind(t, outside) {
 			l.push(t, outside)
 		}
 	}
 }
 
-func (k *Keyed[K]) laneOf(key table.Key[K]) *lane {
-	n := k.lanes.Find(key)
-	if n == nil {
-		n = k.unusedLane()
-		k.lanes.Insert(key, n)
+func (k *Keyed[K]) laneOf(key K) *keyedLane[K] {
+	l := k.lanes[key]
+	if l != nil {
+		return l
 	}
-	return &n.Value
+	if l = popLast(&k.spare); l == nil {
+		l = k.newLane()
+	}
+	l.key, l.batch = key, 0
+	k.lanes[key] = l
+	k.peak = max(k.peak, len(k.lanes))
+	return l
 }
 
-func (k *Keyed[K]) unusedLane() *table.Node[K, lane] {
-	if n := popLast(&k.spare); n != nil {
-		n.Value.batch = 0 // the next key's tasks may be slow
-		return n
-	}
-	n := new(table.Node[K, lane])
-	n.Value.init(&k.set)
-	n.Value.emptied = func() { k.forget(n) }
-	return n
+func (k *Keyed[K]) newLane() *keyedLane[K] {
+	l := new(keyedLane[K])
+	l.init(&k.set)
+	l.emptied = func() { k.forget(l) }
+	return l
 }
 
 // forget drops a lane that has no tasks. Tickets that still point at it will
 // serve its next key.
-func (k *Keyed[K]) forget(n *table.Node[K, lane]) {
-	k.lanes.Remove(n)
+func (k *Keyed[K]) forget(l *keyedLane[K]) {
+	delete(k.lanes, l.key)
+	if l.cached != nil && *l.cached == l {
+		*l.cached = nil
+	}
+	var none K
+	l.key = none
 	if len(k.spare) < keptLanes {
-		k.spare = append(k.spare, n)
+		k.spare = append(k.spare, l)
+	}
+	if k.peak > keptLanes && len(k.lanes) < k.peak/8 { // a map never shrinks
+		k.lanes, k.peak = maps.Collect(maps.All(k.lanes)), len(k.lanes)
 	}
 }

@@ -220,15 +220,27 @@ var schedulerBugs = []mutation{
 	},
 	{
 		name: "lane: an idle key is kept alive by its spare lane",
-		file: "internal/table/table.go",
-		old:  "n.next, nil, Key[K]{}",
-		new:  "n.next, nil, n.key",
+		file: "keyed.go",
+		old:  "l.key = none",
+		new:  "_ = none",
+	},
+	{
+		name: "lane: an idle key's lane stays in the cache",
+		file: "keyed.go",
+		old:  "*l.cached = nil",
+		new:  "",
+	},
+	{
+		name: "lane: keys that collide in the cache share a lane",
+		file: "keyed.go",
+		old:  "l == nil || l.key != h.key",
+		new:  "l == nil",
 	},
 	{
 		name: "lane: a key inherits the batch of the last",
 		file: "keyed.go",
-		old:  "n.Value.batch = 0",
-		new:  "",
+		old:  "l.key, l.batch = key, 0",
+		new:  "l.key = key",
 	},
 	{
 		name: "timer: an earlier task does not move the alarm",
