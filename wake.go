@@ -115,7 +115,9 @@ func (p *Pool) backlogged() bool { return p.published&(hintBacklog|hintWake) == 
 func (p *Pool) pushAndUnlock(t task, a account) {
 	switch {
 	case p.backlogged():
-		p.global.push(t, a)
+		if !p.global.pushBehind(t, a) {
+			p.global.push(t, a)
+		}
 		p.mu.Unlock()
 	case p.running == 0 && p.parked.Len() > 0 && !p.beyondMinimum():
 		// By the invariant nothing else is waiting, so there is nothing to search for.
