@@ -11,6 +11,9 @@ const (
 	// lock, and too short for anyone to notice the tasks that it holds up.
 	batchTime = 20 * time.Microsecond
 
+	// A batch that is cut short below minTimed entries is not worth two reads of the clock.
+	minTimed = 8
+
 	// A reader on the heels of a producer spins lingerSpins times, about as long as
 	// filling a segment takes. If fewer than lingerGain entries come meanwhile, it
 	// skips the next lingerBackoff chances.
@@ -137,7 +140,9 @@ func (r *reader) take(w *worker, q *fifo, strict bool) (task, bool) {
 	}
 	r.lease, r.left, r.streaming = l, q.size, account != inside
 	if l != nil {
-		r.timed = l.hi - l.lo + 1
+		if n := l.hi - l.lo + 1; n >= min(want, minTimed) {
+			r.timed = n
+		}
 	} else if want == 1 && q.size > 0 {
 		r.timed = 1
 	}
