@@ -181,10 +181,10 @@ func viaWorkItem(p *gatepool.Pool, n int, task func()) {
 	}
 }
 
-// groupsOf runs empty tasks in one group after another, width in each.
-func groupsOf(width int) func(grouper) Trial {
+// groupsOf runs task in one group after another, width times in each.
+func groupsOf(width int, task func()) func(grouper) Trial {
 	return func(groups grouper) Trial {
-		return checked(empty, func(m *Meter, n int, task func()) {
+		return checked(task, func(m *Meter, n int, task func()) {
 			fn := Infallible(task)
 			groups(func(newGroup func() group) {
 				m.Start()

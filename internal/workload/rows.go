@@ -170,7 +170,7 @@ func (s Suite) structuredRows() []Row {
 	const bodies, keys = 10_000_000, 64
 	procs := runtime.GOMAXPROCS(0)
 	groups := func(name string, limit int) Row {
-		return Row{Name: name, Size: 100_000, Field: field(groupsOf(10_000), poolGroups(limit), errGroupsAt(limit)...), Goals: times(4)}
+		return Row{Name: name, Size: 100_000, Field: field(groupsOf(10_000, empty), poolGroups(limit), errGroupsAt(limit)...), Goals: times(4)}
 	}
 	lanes := func(name string, limit int) Row {
 		return Row{Name: name, Size: flatSize, Field: field(emptyTasks, lane(limit), s.lanes(limit)...), Goals: times(2)}
