@@ -222,7 +222,6 @@ func (l *loop) work(w *worker, enough func() bool) (worked bool) {
 	c := &chunk{loop: l}
 	defer l.leave(w, c, w.wear(l.labels))
 
-	hurried := false
 	for last := (pace{}); l.take(w, c, last); {
 		worked = true
 		size, start := c.hi-c.lo, l.pool.now()
@@ -233,19 +232,9 @@ func (l *loop) work(w *worker, enough func() bool) (worked bool) {
 		if enough() {
 			break
 		}
-		if !hurried && last.elapsed >= minChunkTime && l.open() {
-			hurried = true
-			hurryInvitee()
-		}
 	}
 	return worked
 }
-
-// hurryInvitee lets an idle processor have the worker that the caller has woken. The
-// runtime keeps the last goroutine that one wakes for its own processor, and a thief
-// sleeps before it takes that: for over 50 µs on Linux, at each link of the chain of
-// invitations. Starting another moves it to where it is taken at once.
-func hurryInvitee() { go func() {}() }
 
 // runChunk runs the bodies of c until they end or are recalled.
 func (l *loop) runChunk(w *worker, c *chunk) {
