@@ -87,6 +87,23 @@ func TestSerialLanesKeepOrderAcrossWorkersPanicsAndGoexit(t *testing.T) {
 	}
 }
 
+func TestLongLaneHoldsOnlyItsLimitOfWorkers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit = 3
+		p := newPool(t, gatepool.WithWorkers(16))
+		lane, n, hold := mustLane(t, p, limit), stress(1_000_000), make(chan struct{})
+		defer close(hold)
+		task := func() { <-hold }
+		for range n {
+			accepted(t, lane.Submit(task))
+		}
+		synctest.Wait()
+		stats := p.Stats()
+		assert.Equal(t, limit, stats.Workers-stats.Idle)
+		assert.Equal(t, n-limit, stats.Queued)
+	})
+}
+
 func TestLongLaneDoesNotStarveAnother(t *testing.T) {
 	p := newPool(t, gatepool.WithWorkers(1))
 	long, short := mustLane(t, p, 2), mustLane(t, p, 1)
